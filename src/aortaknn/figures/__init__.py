@@ -1,0 +1,1 @@
+"""Tables → pictures. Import the module that you need: each loads Matplotlib."""

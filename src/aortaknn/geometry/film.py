@@ -1,0 +1,27 @@
+"""One radiograph with everything known about it, on the image's own pixel grid."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from aortaknn.geometry.frame import SpineFrame
+
+
+@dataclass(frozen=True, eq=False)
+class Film:
+    id: str
+    pixels: np.ndarray  # (rows, columns) float32, dense is bright
+    spacing_mm: tuple[float, float] | None  # (row, column)
+    region: np.ndarray  # bool, never empty: the pixels to consider
+    mask: np.ndarray | None = None  # bool, inside the region: the annotated calcium
+    landmarks: np.ndarray | None = None  # (vertebra, corner, (x, y)) in pixels
+    anterior: str = "left"  # where the belly is in the image
+    warnings: tuple[str, ...] = ()
+
+    @cached_property
+    def frame(self) -> SpineFrame | None:
+        """The spine's frame, which needs landmarks and a pixel size."""
+        if self.landmarks is None or self.spacing_mm is None:
+            return None
+        return SpineFrame(self.landmarks, self.spacing_mm)

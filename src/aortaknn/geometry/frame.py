@@ -1,0 +1,102 @@
+"""Coordinates in millimetres along, and in front of, the anterior vertebral line."""
+
+import numpy as np
+from numpy.polynomial import Polynomial
+from numpy.typing import ArrayLike
+
+VERTEBRAE = ("L1", "L2", "L3", "L4")
+CORNERS = ("anterior_superior", "anterior_inferior", "posterior_superior", "posterior_inferior")
+
+_NEWTON_STEPS = 5
+_LINE_REACH_MM = 400.0  # how far beyond the landmarks arc length is tabulated
+_ROWS_AT_ONCE = 128
+
+
+def anterior_side(landmarks: np.ndarray) -> str:
+    """'left' or 'right': where the anterior corners lie in the image."""
+    return "left" if landmarks[:, :2, 0].mean() < landmarks[:, 2:, 0].mean() else "right"
+
+
+class SpineFrame:
+    """`along` runs down the anterior vertebral line from the top of L1's level; `ahead` runs to the belly.
+
+    The line is a parabola through the eight anterior corners, continued straight beyond them. With three
+    coefficients it follows the lordosis and averages out the error of any one landmark. The frame
+    turns and mirrors with the landmarks, so nothing measured in it depends on how the film was stored.
+
+    `landmarks` has shape (vertebra, corner, (x, y)), in pixels, ordered as VERTEBRAE and CORNERS.
+    """
+
+    def __init__(self, landmarks: np.ndarray, spacing_mm: tuple[float, float]) -> None:
+        self._pixel_mm = np.array(spacing_mm[::-1], dtype=float)
+        corners = np.asarray(landmarks, dtype=float) * self._pixel_mm
+        front, back = corners[:, :2].reshape(8, 2), corners[:, 2:].reshape(8, 2)
+        self._origin = front.mean(axis=0)
+        down = front[6:].mean(axis=0) - front[:2].mean(axis=0)
+        down /= np.linalg.norm(down)
+        forward = np.array([down[1], -down[0]])
+        forward *= np.sign(forward @ (self._origin - back.mean(axis=0)))
+        self._axes = np.stack([down, forward])
+
+        u, v = ((front - self._origin) @ self._axes.T).T
+        self._curve = Polynomial.fit(u, v, 2).convert()
+        self._span = u.min(), u.max()
+        self._u = np.arange(-_LINE_REACH_MM, _LINE_REACH_MM, 0.25)
+        rises = np.diff(self._line(self._u)[0], prepend=self._line(self._u[:1])[0])
+        self._arc = np.cumsum(np.hypot(np.diff(self._u, prepend=self._u[0]), rises))
+
+        along = self._project(u, v)[0]
+        tops, bottoms = along[0::2], along[1::2]
+        discs = tops[1:] - bottoms[:-1]
+        edges = np.r_[tops[0] - discs[0] / 2, bottoms[:-1] + discs / 2, bottoms[-1] + discs[-1] / 2]
+        self._arc -= edges[0]
+        self.level_edges_mm: np.ndarray = edges - edges[0]  # five: levels meet at the middle of the discs
+        self.vertebral_heights_mm: np.ndarray = bottoms - tops
+
+    def to_frame(self, rows: ArrayLike, columns: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """Pixel coordinates → (along, ahead) in mm."""
+        points = np.stack(np.broadcast_arrays(columns, rows), axis=-1) * self._pixel_mm - self._origin
+        return self._project(points @ self._axes[0], points @ self._axes[1])
+
+    def to_image(self, along: ArrayLike, ahead: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """(along, ahead) in mm → fractional (rows, columns)."""
+        foot = np.interp(np.asarray(along, dtype=float), self._arc, self._u)
+        height, slope = self._line(foot)
+        step = np.asarray(ahead) / np.hypot(1, slope)
+        local = np.stack([foot - slope * step, height + step], axis=-1)
+        points = (local @ self._axes + self._origin) / self._pixel_mm
+        return points[..., 1], points[..., 0]
+
+    def region(self, shape: tuple[int, ...], behind_mm: float, ahead_mm: float) -> np.ndarray:
+        """The band from `behind_mm` behind the line to `ahead_mm` in front of it, over L1-L4."""
+        length = self.level_edges_mm[-1]
+        outline = self.to_image(np.linspace(0, length, 64)[:, None], np.array([-behind_mm, ahead_mm]))
+        (top, bottom), (left, right) = (
+            np.clip([int(edge.min()) - 2, int(edge.max()) + 3], 0, size)
+            for edge, size in zip(outline, shape, strict=True)
+        )
+        region = np.zeros(shape, dtype=bool)
+        for start in range(top, bottom, _ROWS_AT_ONCE):
+            stop = min(start + _ROWS_AT_ONCE, bottom)
+            along, ahead = self.to_frame(np.arange(start, stop)[:, None], np.arange(left, right))
+            inside = (along >= 0) & (along <= length) & (ahead >= -behind_mm) & (ahead <= ahead_mm)
+            region[start:stop, left:right] = inside
+        return region
+
+    def _line(self, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Height and slope of the line."""
+        within = np.clip(u, *self._span)
+        slope = self._curve.deriv()(within)
+        return self._curve(within) + slope * (u - within), slope
+
+    def _project(self, u: np.ndarray, v: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Drop a perpendicular on the line, by Newton's method."""
+        foot = u
+        bend = self._curve.deriv(2)(0.0)
+        for _ in range(_NEWTON_STEPS):
+            height, slope = self._line(foot)
+            curved = (foot > self._span[0]) & (foot < self._span[1])
+            stiffness = np.maximum(1 + slope**2 - (v - height) * bend * curved, 0.3)
+            foot = foot + (u - foot + (v - height) * slope) / stiffness
+        height, slope = self._line(foot)
+        return np.interp(foot, self._u, self._arc), (v - height - (u - foot) * slope) / np.hypot(1, slope)

@@ -1,0 +1,99 @@
+"""The public index: checks its input, and picks the search that suits the data's shape."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from aortaknn.errors import InputError
+from aortaknn.neighbors.blocked import BlockedSearch, is_sparse
+
+_LARGEST_VALUE = 1e150  # its square still fits a float64
+
+
+class NeighborIndex:
+    """Exact Euclidean nearest neighbours among `points` (n × d, dense or SciPy sparse).
+
+    Distances are those of float64 direct differences. Ties go to the lower index, and no result
+    depends on the number of threads, which follows OMP_NUM_THREADS.
+
+    `groups` gives each point a label of any kind, such as its patient, that a query can ask to skip.
+    """
+
+    def __init__(self, points: Any, groups: ArrayLike | None = None) -> None:
+        self._points = _matrix(points, "points", sparse=is_sparse(points), copy=True)
+        count, width = self._points.shape
+        if count == 0 or width == 0:
+            raise InputError(f"points has shape {self._points.shape}: there is nothing to search.")
+        self._codes: dict[Any, int] | None = None
+        self._groups = np.zeros(count, dtype=np.int64)
+        if groups is not None:
+            codes: dict[Any, int] = {}
+            self._groups[:] = [codes.setdefault(name, len(codes)) for name in _names(groups, count)]
+            self._codes = codes
+        self._search = BlockedSearch(self._points, self._groups)
+
+    def __len__(self) -> int:
+        return len(self._groups)
+
+    def query(self, queries: Any, k: int, groups: ArrayLike | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """(distances, indices), each of shape (queries, k), nearest first. A query skips its own group."""
+        queries = _matrix(queries, "queries", sparse=is_sparse(self._points), copy=None)
+        count, width = queries.shape
+        if width != self._points.shape[1]:
+            raise InputError(f"queries have {width} columns, but the points have {self._points.shape[1]}.")
+        none = np.full(count, -1, dtype=np.int64)
+        if groups is None:
+            return self._query(queries, k, none, none)
+        if self._codes is None:
+            raise InputError("Queries can skip their group only if the index was built with groups.")
+        codes = np.array([self._codes.get(name, -1) for name in _names(groups, count)], dtype=np.int64)
+        return self._query(queries, k, codes, none)
+
+    def query_self(self, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each indexed point's own neighbours: its group is left out or, without groups, its row."""
+        none = np.full(len(self), -1, dtype=np.int64)
+        if self._codes is None:
+            return self._query(self._points, k, none, np.arange(len(self)))
+        return self._query(self._points, k, self._groups, none)
+
+    def _query(
+        self, queries: Any, k: int, groups: np.ndarray, own_rows: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
+            raise InputError(f"k must be a whole number of at least 1, not {k!r}.")
+        skipped = np.bincount(self._groups)[groups[groups >= 0]].max(initial=0) + (own_rows >= 0).any()
+        if k > len(self) - skipped:
+            raise InputError(
+                f"k = {k} is more than the {len(self) - skipped} points that a query may list "
+                f"({len(self)} in all). Lower k."
+            )
+        squared, indices = self._search.query(queries, int(k), groups, own_rows)
+        return np.sqrt(squared, out=squared), indices
+
+
+def _names(groups: ArrayLike, count: int) -> list[Any]:
+    names = np.asarray(groups)
+    if names.shape != (count,):
+        raise InputError(f"groups has shape {names.shape}; give one group for each of the {count} rows.")
+    return names.tolist()
+
+
+def _matrix(values: Any, name: str, *, sparse: bool, copy: bool | None) -> Any:
+    """`values` as finite float64, in the index's own storage."""
+    if np.iscomplexobj(values):
+        raise InputError(f"{name} must be real numbers.")
+    if sparse:
+        from scipy.sparse import csr_array
+
+        matrix = csr_array(values, dtype=np.float64, copy=True)
+        matrix.sum_duplicates()
+    else:
+        matrix = np.array(values.toarray() if is_sparse(values) else values, np.float64, order="C", copy=copy)
+    if matrix.ndim != 2:
+        raise InputError(f"{name} must be 2-D, one row for each point, but has shape {matrix.shape}.")
+    numbers = matrix.data if sparse else matrix
+    if not (numbers.min(initial=0) > -_LARGEST_VALUE and numbers.max(initial=0) < _LARGEST_VALUE):
+        raise InputError(f"{name} contain NaN, infinity or a value beyond 1e150. Remove or fill those rows.")
+    return matrix

@@ -1,0 +1,36 @@
+"""Result tables on disk."""
+
+import pandas as pd
+
+from aortaknn.storage import StrPath, replacing
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_TEXT_COLUMNS = ("id", "patient", "dataset", "fold")
+
+
+def as_text(cell: object) -> object:
+    """An apostrophe keeps a spreadsheet from running text such as `=1+1` as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip("'").startswith(_FORMULA_STARTS) else cell
+
+
+def from_text(cell: object) -> object:
+    """Undo `as_text`."""
+    escaped = isinstance(cell, str) and cell.startswith("'") and cell.lstrip("'").startswith(_FORMULA_STARTS)
+    return str(cell)[1:] if escaped else cell
+
+
+def write_table(path: StrPath, table: pd.DataFrame) -> None:
+    """UTF-8 CSV with six significant digits; a missing value is an empty cell."""
+    safe = table.copy()
+    for column in safe.select_dtypes(exclude=["number", "bool"]):
+        safe[column] = safe[column].map(as_text)
+    with replacing(path) as scratch:
+        safe.to_csv(scratch, index=False, float_format="%.6g", lineterminator="\n")
+
+
+def read_table(path: StrPath) -> pd.DataFrame:
+    """Read what `write_table` wrote. The ids `007`, `7` and `NA` stay three different texts."""
+    table = pd.read_csv(path, dtype=dict.fromkeys(_TEXT_COLUMNS, str), keep_default_na=False, na_values=[""])
+    for column in table.select_dtypes(exclude=["number", "bool"]):
+        table[column] = table[column].map(from_text)
+    return table
