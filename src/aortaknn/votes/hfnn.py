@@ -1,0 +1,78 @@
+"""Hubness-based fuzzy kNN, without and with distance weights."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from aortaknn.errors import InputError, unknown
+from aortaknn.hubness.occurrences import checked_lists
+from aortaknn.votes.base import SumVote, at_least
+from aortaknn.votes.training import Training
+
+LOCAL_FALLBACKS = ("local", "local_fuzzy")
+FALLBACKS = ("label", "global", *LOCAL_FALLBACKS)
+LOCAL_NEIGHBORS = 10
+_OWN_LABEL_SHARE = 0.51  # in `local_fuzzy`: just enough that a point's own label always leads
+
+
+class HFNN(SumVote):
+    """A neighbour votes for the classes that list it; one listed at most `threshold` times, by `fallback`.
+
+    The local fallbacks read each point's 10 closest, whatever k is. If k < 10, pass those as `closest`.
+    """
+
+    def __init__(
+        self,
+        training: Training,
+        *,
+        threshold: int = 0,
+        fallback: str = "global",
+        smoothing: float = 0.001,
+        closest: ArrayLike | None = None,
+    ) -> None:
+        super().__init__(training, _memberships(training, threshold, fallback, smoothing, closest))
+
+
+class DwHFNN(SumVote):
+    """h-FNN with each vote weighted by distance^(−2 / (fuzzifier − 1))."""
+
+    def __init__(
+        self,
+        training: Training,
+        *,
+        threshold: int = 0,
+        fallback: str = "label",
+        smoothing: float = 0.001,
+        closest: ArrayLike | None = None,
+        fuzzifier: float | None = 2.0,
+    ) -> None:
+        super().__init__(training, _memberships(training, threshold, fallback, smoothing, closest), fuzzifier)
+
+
+def _memberships(
+    training: Training, threshold: int, fallback: str, smoothing: float, closest: ArrayLike | None
+) -> np.ndarray:
+    """u_c(i), of shape (points, classes)."""
+    if fallback not in FALLBACKS:
+        raise unknown("fallback", fallback, FALLBACKS)
+    rare = training.occurrences <= at_least("threshold", threshold, 0)
+    own = training.own_class[rare]
+    counts = training.with_self + at_least("smoothing", smoothing, 0)
+    if fallback == "label":
+        counts[rare] = own + smoothing
+    elif fallback == "global":
+        counts[rare] = training.class_to_class[training.labels[rare]] + smoothing
+        counts[~counts.any(axis=1)] = 1  # without smoothing, a class that nobody lists says nothing
+    else:
+        counts[rare] = own + training.own_class[_closest(training, closest)[rare]].sum(axis=1) + smoothing
+    memberships = counts / counts.sum(axis=1, keepdims=True)
+    if fallback == "local_fuzzy":
+        memberships[rare] = _OWN_LABEL_SHARE * own + (1 - _OWN_LABEL_SHARE) * memberships[rare]
+    return memberships
+
+
+def _closest(training: Training, closest: ArrayLike | None) -> np.ndarray:
+    wanted = min(LOCAL_NEIGHBORS, training.size - 1)
+    lists = training.lists if closest is None else checked_lists(closest, name="closest")
+    if len(lists) != training.size or lists.shape[1] < wanted:
+        raise InputError(f"A local fallback needs closest=, the indices from query_self({wanted}).")
+    return lists[:, :wanted]
