@@ -4,9 +4,12 @@ import hashlib
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -24,10 +27,21 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
     """`map`, on `thread_count()` threads. Items never depend on that count, so results cannot."""
     items = list(items)
     threads = min(thread_count(), len(items))
-    if threads <= 1:
-        return [work(item) for item in items]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, items))
+    with serial_blas():
+        if threads <= 1:
+            return [work(item) for item in items]
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(work, items))
+
+
+def serial_blas() -> AbstractContextManager[Any]:
+    """Keep matrix products on the calling thread, where their rounding is always the same."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def generator(seed: int, *purpose: object) -> np.random.Generator:

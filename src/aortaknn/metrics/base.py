@@ -1,0 +1,72 @@
+"""A metric is a linear map: with M = L·Lᵀ, Eq. 1 is the Euclidean distance between x·L and y·L."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from aortaknn.runtime import serial_blas
+
+# Of the correlation matrix's largest eigenvalue. Real ones go down to 1e-5; float32 rounding is below 1e-12.
+RANK_CUT = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """All that any metric may be fitted to."""
+
+    points: np.ndarray
+    labels: np.ndarray | None
+    groups: np.ndarray | None
+    scales: Sequence[float] | None
+    k: int
+    seed: int
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    step: int
+    error: float  # Eq. 4, on training groups kept out of the gradient
+    chosen: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    components: np.ndarray  # L, of shape (columns, rank)
+    history: tuple[Checkpoint, ...] = ()
+
+    def transform(self, points: np.ndarray) -> np.ndarray:
+        with serial_blas():
+            return np.asarray(points, dtype=np.float64) @ self.components
+
+
+def inverse_spread(points: np.ndarray) -> np.ndarray:
+    """1/σ of each column; 0 for a constant one, which tells no points apart."""
+    spread = points.std(axis=0, dtype=np.float64)
+    return np.divide(1, spread, out=np.zeros_like(spread), where=np.ptp(points, axis=0) > 0)
+
+
+def principal_axes(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(variances, axes) of the standardised columns, largest first, without the null space.
+
+    The axes include the standardisation: `points @ axes` has those variances.
+    """
+    scaling = inverse_spread(points)
+    standard = (points - points.mean(axis=0, dtype=np.float64)) * (scaling / np.sqrt(len(points)))
+    if not standard.any():
+        return np.ones(1), np.zeros((points.shape[1], 1))
+    if len(points) >= points.shape[1]:
+        variances, axes = np.linalg.eigh(standard.T @ standard)
+    else:
+        _, singular, rows = np.linalg.svd(standard, full_matrices=False)
+        variances, axes = singular[::-1] ** 2, rows[::-1].T
+    kept = np.flatnonzero(variances > RANK_CUT * variances[-1])[::-1]
+    return variances[kept], scaling[:, None] * axes[:, kept]
+
+
+def whitening(covariance: np.ndarray) -> np.ndarray:
+    """L for the pseudo-inverse of `covariance`, cut on the correlation matrix so that units do not matter."""
+    scaling = 1 / np.sqrt(np.diag(covariance))
+    variances, axes = np.linalg.eigh(covariance * np.outer(scaling, scaling))
+    kept = np.flatnonzero(variances > RANK_CUT * variances[-1])[::-1]
+    return scaling[:, None] * axes[:, kept] / np.sqrt(variances[kept])

@@ -1,0 +1,153 @@
+"""The optimised metric: stochastic gradient descent on the smoothed Eq. 4."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from aortaknn.errors import InputError
+from aortaknn.metrics.base import Checkpoint, Metric, Training, principal_axes
+from aortaknn.metrics.logo_error import logo_error
+from aortaknn.neighbors import NeighborIndex
+from aortaknn.runtime import generator
+
+_JUDGING_SHARE = 0.2  # of the groups, kept out of the gradient to judge checkpoints
+_JUDGING_QUERIES = 2_000
+_JUDGING_REFERENCES = 16_000
+_RIDGE = 0.1  # of the mean eigenvalue: full whitening magnifies noise, and ends worse than it began
+
+
+@dataclass(frozen=True)
+class Schedule:
+    rank: int = 16
+    steps: int = 300
+    rate: float = 0.01  # a step's size, as a share of ‖L‖
+    anchors: int = 256
+    references: int = 4_096
+    checkpoints: int = 4
+
+
+def optimized(training: Training, schedule: Schedule = Schedule()) -> Metric:  # noqa: B008 (frozen)
+    """Descend from the normalized metric's leading axes; keep the checkpoint with the least exact Eq. 4."""
+    if training.labels is None or len(np.unique(training.labels)) < 2:
+        raise InputError("The optimized metric learns from labels, and needs at least two classes.")
+    random = generator(training.seed, "optimized metric")
+    labels = np.unique(training.labels, return_inverse=True)[1]
+    groups = _group_codes(training.groups, labels)
+    variances, axes = principal_axes(training.points)
+    softened = np.sqrt(variances + _RIDGE * variances.mean())
+    basis = axes / softened
+    points = ((training.points - training.points.mean(axis=0, dtype=np.float64)) @ basis).astype(np.float32)
+
+    judging = _judging_rows(labels, groups, random)
+    learning = np.flatnonzero(~judging)
+    judge = _judge(points, labels, groups, judging, training.k, random)
+    start = np.diag(softened)[:, : schedule.rank]
+    maps = _descend(points[learning], labels[learning], groups[learning], start, schedule, random)
+    errors = {step: judge(linear_map) for step, linear_map in maps.items()}
+    best = min(errors, key=errors.__getitem__)
+    history = tuple(Checkpoint(step, error, step == best) for step, error in errors.items())
+    return Metric(basis @ maps[best], history)
+
+
+def batch_gradient(
+    anchors: np.ndarray, references: np.ndarray, linear_map: np.ndarray, nearest: np.ndarray, wrong: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The smoothed error of one batch with its candidates fixed, and its gradient in L."""
+    from aortaknn.metrics.smooth_error import smooth_error
+
+    mapped = anchors @ linear_map, references @ linear_map
+    by_anchor, by_reference = np.zeros_like(mapped[0]), np.zeros_like(mapped[1])
+    error = smooth_error(*mapped, nearest, wrong.astype(anchors.dtype), by_anchor, by_reference)
+    return error, anchors.T @ by_anchor + references.T @ by_reference
+
+
+def _descend(
+    points: np.ndarray,
+    labels: np.ndarray,
+    groups: np.ndarray,
+    start: np.ndarray,
+    schedule: Schedule,
+    random: np.random.Generator,
+) -> dict[int, np.ndarray]:
+    """Adam with one shared second moment and a decaying rate, on the sphere ‖L‖ = 1. Returns step → L."""
+    from aortaknn.metrics.smooth_error import CANDIDATES, nearest_candidates
+
+    classes = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    linear_map = (start / np.linalg.norm(start)).astype(np.float32)
+    momentum, power = np.zeros_like(linear_map), 0.0
+    maps = {0: linear_map}
+    for step in range(1, schedule.steps + 1):
+        anchors, references = (_balanced(classes, n, random) for n in (schedule.anchors, schedule.references))
+        count = min(CANDIDATES, len(references) - np.bincount(groups[references]).max())
+        if count > 1:
+            near, far = points[anchors], points[references]
+            mapped = far @ linear_map
+            # |x|² − 2q·x as one product; |q|² changes no rank.
+            left = np.column_stack([-2 * (near @ linear_map), np.ones(len(near), np.float32)])
+            distances = left @ np.column_stack([mapped, np.einsum("ij,ij->i", mapped, mapped)]).T
+            nearest = np.empty((len(anchors), count), dtype=np.int64)
+            nearest_candidates(distances, groups[anchors], groups[references], nearest)
+            wrong = labels[references][nearest] != labels[anchors, None]
+            gradient = batch_gradient(near, far, linear_map, nearest, wrong)[1]
+            momentum = 0.9 * momentum + 0.1 * gradient
+            power = 0.99 * power + 0.01 * float(np.square(gradient).sum())
+            direction = momentum / (1 - 0.9**step) / ((power / (1 - 0.99**step)) ** 0.5 + 1e-12)
+            linear_map = linear_map - schedule.rate * (1 - (step - 1) / schedule.steps) * direction
+            linear_map /= np.linalg.norm(linear_map)
+        if step * schedule.checkpoints % schedule.steps < schedule.checkpoints:
+            maps[step] = linear_map
+    return maps
+
+
+def _balanced(classes: list[np.ndarray], count: int, random: np.random.Generator) -> np.ndarray:
+    """About `count` different rows, as evenly from each class as its size allows."""
+    each = max(1, count // len(classes))
+    return np.concatenate(
+        [rows if len(rows) <= each else random.choice(rows, each, replace=False, shuffle=False) for rows in classes]
+    )
+
+
+def _group_codes(groups: np.ndarray | None, labels: np.ndarray) -> np.ndarray:
+    """Without at least two groups, each point is its own: Eq. 4 is then the leave-one-out error."""
+    codes = None if groups is None else np.unique(groups, return_inverse=True)[1]
+    return (np.arange(len(labels)) if codes is None or codes.max() == 0 else codes).astype(np.int32)
+
+
+def _judging_rows(labels: np.ndarray, groups: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Whole groups to keep out of the gradient, with every class on both sides; none if there are too few."""
+    count, classes = groups.max() + 1, labels.max() + 1
+    held = round(count * _JUDGING_SHARE)
+    # Of a few draws take the one whose rarest class is best represented: a patient may have no calcium.
+    best, best_share = np.zeros(len(labels), dtype=bool), 0.0
+    for _ in range(8 if held else 0):
+        judging = (random.permutation(count) < held)[groups]
+        shares = np.bincount(labels[judging], minlength=classes) / np.bincount(labels)
+        share = min(np.min(shares), _JUDGING_SHARE * 0.75) if shares.max() <= 0.5 else 0.0
+        if share > best_share:
+            best, best_share = judging, share
+    return best
+
+
+def _judge(
+    points: np.ndarray,
+    labels: np.ndarray,
+    groups: np.ndarray,
+    judging: np.ndarray,
+    k: int,
+    random: np.random.Generator,
+) -> Callable[[np.ndarray], float]:
+    """L → Eq. 4 of the judging groups (or, with none, of all) against a fixed sample of the others."""
+    asking = judging if judging.any() else ~judging
+    classes = [np.flatnonzero(asking & (labels == label)) for label in np.unique(labels)]
+    queries = _balanced(classes, _JUDGING_QUERIES, random)
+    references = random.permutation(np.flatnonzero(~judging))[:_JUDGING_REFERENCES]
+    own = np.bincount(groups[references], minlength=groups.max() + 1)[groups[queries]].max()
+    k = min(k, len(references) - own)
+
+    def error(linear_map: np.ndarray) -> float:
+        index = NeighborIndex(points[references] @ linear_map, groups[references])
+        nearest = index.query(points[queries] @ linear_map, k, groups[queries])[1]
+        return logo_error(labels[queries], labels[references][nearest], len(references))
+
+    return error
