@@ -48,7 +48,8 @@ def _as_dicom(film: Film, number: int, seed: int) -> Dataset:
 
     assert film.spacing_mm is not None
     dataset = Dataset()
-    dataset.update(dict.fromkeys(_UNKNOWN, ""))
+    for keyword in _UNKNOWN:
+        setattr(dataset, keyword, "")
     dataset.SOPClassUID = SecondaryCaptureImageStorage
     dataset.SOPInstanceUID = uid("instance")
     dataset.SeriesInstanceUID = uid("series")

@@ -1,0 +1,175 @@
+"""Everything that is scored on one film, from an annotation or a thresholded map alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from aortaknn.errors import InputError
+from aortaknn.geometry import VERTEBRAE, Film, SpineFrame
+from aortaknn.scoring.deposits import (
+    CONNECTIVITY,
+    MIN_DEPOSIT_MM2,
+    Deposit,
+    PixelGroups,
+    bounding_box,
+    label_deposits,
+    pixel_area_mm2,
+)
+from aortaknn.scoring.grades import CATEGORY_CUTOFFS, CELLS, WALLS, category, measure_walls
+from aortaknn.scoring.walls import USUAL_AXIS_MM, WallLine
+
+_PROBES_PER_LEVEL = 50
+_ACROSS_MM = np.arange(0.0, 45.0)  # where a region is looked for, ahead of the vertebrae
+
+
+@dataclass(frozen=True, eq=False)
+class FilmScore:
+    """None means that a value could not be measured. It never stands for zero."""
+
+    id: str
+    cells: dict[str, int | None]  # by the names in CELLS
+    aac24: int | None
+    aac8: int | None
+    category: str | None
+    reason: str | None  # why AAC-24 is missing
+    deposits: tuple[Deposit, ...]
+    labels: np.ndarray  # on the film's grid: 0, or the number of the deposit there
+    line: WallLine | None  # between the walls, in the film's frame
+    region_pixels: int
+    min_deposit_mm2: float | None  # None without a pixel size, when no deposit is dropped
+
+    def as_row(self) -> dict[str, Any]:
+        """One row of the scores table, in types that JSON holds."""
+        areas = [deposit.area_mm2 or 0.0 for deposit in self.deposits]
+        in_mm = {
+            "area_mm2": sum(areas, 0.0),
+            "total_length_mm": sum((deposit.length_mm or 0.0 for deposit in self.deposits), 0.0),
+            "largest_deposit_mm2": max(areas, default=0.0),
+        }
+        return {
+            "id": self.id,
+            "aac24": self.aac24,
+            "aac8": self.aac8,
+            **self.cells,
+            "category": self.category,
+            "reason": self.reason,
+            "deposits": len(self.deposits),
+            "area_share": sum(deposit.pixels for deposit in self.deposits) / self.region_pixels,
+            **(dict.fromkeys(in_mm) if self.min_deposit_mm2 is None else in_mm),
+            "connectivity": CONNECTIVITY,
+            "min_deposit_mm2": self.min_deposit_mm2,
+        }
+
+
+def score_film(
+    film: Film,
+    calcium: np.ndarray,
+    *,
+    min_deposit_mm2: float = MIN_DEPOSIT_MM2,
+    category_cutoffs: Sequence[int] = CATEGORY_CUTOFFS,
+    probability: np.ndarray | None = None,
+) -> FilmScore:
+    """Score the boolean image `calcium` inside the film's region. `probability` only places the peaks."""
+    if calcium.shape != film.region.shape or calcium.dtype != bool:
+        raise InputError(
+            f"{film.id}: calcium is {calcium.dtype} of shape {calcium.shape}. Give a boolean image of the "
+            f"film's shape, {film.region.shape}, such as `probability >= threshold`."
+        )
+    box, pixel_mm2 = bounding_box(film.region), pixel_area_mm2(film)
+    cropped, _ = label_deposits(calcium[box] & film.region[box], pixel_mm2, min_deposit_mm2)
+    rows, columns = np.nonzero(cropped)
+    groups = PixelGroups(cropped[rows, columns] - 1)
+    rows, columns = rows + box[0].start, columns + box[1].start
+    along, ahead, extent = _lengthwise(film, rows, columns, groups)
+
+    cells: dict[str, int | None] = dict.fromkeys(CELLS)
+    aac24 = aac8 = line = None
+    places: list[tuple[str | None, str | None]] = [(None, None)] * len(groups.sizes)
+    if film.frame is None or pixel_mm2 is None:
+        reason = "no landmarks" if film.landmarks is None else "no pixel size"
+    else:
+        edges = film.frame.level_edges_mm
+        walls = measure_walls(along, ahead, extent, pixel_mm2, edges)
+        line, unreadable = walls.line, _unreadable_levels(film, film.frame)
+        for name, grade in zip(CELLS, walls.cells().ravel().tolist(), strict=True):
+            cells[name] = None if name.partition("_")[0] in unreadable else grade
+        reason = "; ".join(f"more than half of {level} is outside {why}" for level, why in unreadable.items())
+        if not unreadable:
+            aac24, aac8 = int(walls.cells().sum()), walls.aac8(film.frame.vertebral_heights_mm.mean())
+        places = _places(groups.mean(along), groups.mean(ahead), line, edges)
+
+    off_centre = np.hypot(groups.centred(rows), groups.centred(columns))
+    peaks = groups.least(*([] if probability is None else [-probability[rows, columns]]), off_centre)
+    lengths = groups.span(along, extent)
+    order = np.argsort(groups.mean(along if film.frame else rows), kind="stable")
+    deposits = tuple(
+        Deposit(
+            number,
+            int(groups.sizes[i]),
+            (int(rows[peaks[i]]), int(columns[peaks[i]])),
+            None if pixel_mm2 is None else float(groups.sizes[i] * pixel_mm2),
+            None if pixel_mm2 is None else float(lengths[i]),
+            *places[i],
+        )
+        for number, i in enumerate(order, start=1)
+    )
+    labels = np.zeros(calcium.shape, dtype=np.int32)
+    labels[rows, columns] = np.argsort(order)[groups.owner] + 1
+    return FilmScore(
+        id=film.id,
+        cells=cells,
+        aac24=aac24,
+        aac8=aac8,
+        category=category(aac24, category_cutoffs),
+        reason=reason or None,
+        deposits=deposits,
+        labels=labels,
+        line=line,
+        region_pixels=int(np.count_nonzero(film.region[box])),
+        min_deposit_mm2=None if pixel_mm2 is None else float(min_deposit_mm2),
+    )
+
+
+def _lengthwise(
+    film: Film, rows: np.ndarray, columns: np.ndarray, groups: PixelGroups
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each pixel's place along and across the direction in which length is measured, and its own length."""
+    height, width = film.spacing_mm or (1.0, 1.0)
+    if film.frame is None:
+        y, x = rows * height, columns * width
+        dy, dx = groups.long_axis(y, x)
+        along, across = y * dy + x * dx, x * dy - y * dx
+    else:
+        along, across = film.frame.to_frame(rows, columns)
+        step_rows, step_columns = np.diff(film.frame.to_image([along - 0.5, along + 0.5], 0.0), axis=1)[:, 0]
+        dy, dx = step_rows * height, step_columns * width
+    return along, across, np.abs(dy) * height + np.abs(dx) * width
+
+
+def _places(
+    along: np.ndarray, ahead: np.ndarray, line: WallLine, level_edges_mm: np.ndarray
+) -> list[tuple[str | None, str | None]]:
+    names = (None, *VERTEBRAE, None)
+    levels, behind = np.digitize(along, level_edges_mm), ahead <= line.ahead_mm(along)
+    return [(names[level], WALLS[int(wall)]) for level, wall in zip(levels, behind, strict=True)]
+
+
+def _unreadable_levels(film: Film, frame: SpineFrame) -> dict[str, str]:
+    """What each unreadable level lies outside of. It depends on the film, never on the calcium found."""
+    unreadable = {}
+    shape = np.array(film.region.shape)[:, None]
+    steps = (np.arange(_PROBES_PER_LEVEL) + 0.5) / _PROBES_PER_LEVEL
+    for level, top, length in zip(
+        VERTEBRAE, frame.level_edges_mm, np.diff(frame.level_edges_mm), strict=False
+    ):
+        along = top + length * steps
+        axis = np.array(frame.to_image(along, USUAL_AXIS_MM))
+        across = frame.to_image(along[:, None], _ACROSS_MM)
+        if ((axis >= -0.5) & (axis <= shape - 0.5)).all(axis=0).mean() < 0.5:
+            unreadable[level] = "the image"
+        elif ndimage.map_coordinates(film.region, across, order=0).any(axis=1).mean() < 0.5:
+            unreadable[level] = "the region"
+    return unreadable

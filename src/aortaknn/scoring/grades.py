@@ -1,0 +1,88 @@
+"""Kauppila's AAC-24 and the simplified AAC-8, from calcium in the spine's frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from aortaknn.errors import InputError
+from aortaknn.geometry import VERTEBRAE
+from aortaknn.scoring.deposits import MIN_DEPOSIT_MM2, label_deposits
+from aortaknn.scoring.walls import WallLine, fit_wall_line
+
+WALLS = ("anterior", "posterior")
+CELLS = tuple(f"{level}_{wall}" for level in VERTEBRAE for wall in WALLS)  # as a (4, 2) array is flattened
+CATEGORIES = ("low", "moderate", "high")
+CATEGORY_CUTOFFS = (2, 6)  # the lowest AAC-24 that is moderate, and that is high
+
+_ROUNDING = 1e-6  # so that exactly a third is "up to a third"
+
+
+@dataclass(frozen=True, eq=False)
+class WallLengths:
+    """How much of each wall is calcified at each level."""
+
+    line: WallLine
+    calcified_mm: np.ndarray  # (level, wall)
+    level_mm: np.ndarray
+
+    def cells(self) -> np.ndarray:
+        """(level, wall): 0 for no calcium, then 1, 2 or 3 by thirds of the level's length."""
+        return _steps(3 * self.calcified_mm / self.level_mm[:, None], most=3)
+
+    def aac8(self, vertebral_height_mm: float) -> int:
+        return int(_steps(self.calcified_mm.sum(axis=0) / vertebral_height_mm, most=4).sum())
+
+
+def measure_walls(
+    along_mm: np.ndarray,
+    ahead_mm: np.ndarray,
+    extent_mm: np.ndarray,
+    pixel_mm2: float,
+    level_edges_mm: np.ndarray,
+) -> WallLengths:
+    """From each calcium pixel's centre, and the length of spine that it covers."""
+    line = fit_wall_line(along_mm, ahead_mm, pixel_mm2, level_edges_mm[-1])
+    levels = np.digitize(along_mm, level_edges_mm) - 1
+    walls = ahead_mm <= line.ahead_mm(along_mm)  # an index into WALLS
+    spans = np.stack([along_mm - extent_mm / 2, along_mm + extent_mm / 2])
+    calcified = np.zeros((len(VERTEBRAE), len(WALLS)))
+    for level, wall in np.ndindex(calcified.shape):
+        in_cell = spans[:, (levels == level) & (walls == wall)]
+        calcified[level, wall] = _union_length(*np.clip(in_cell, *level_edges_mm[level : level + 2]))
+    return WallLengths(line, calcified, np.diff(level_edges_mm))
+
+
+def score_grid(
+    calcium: np.ndarray,
+    along_mm: np.ndarray,
+    ahead_mm: np.ndarray,
+    level_edges_mm: np.ndarray,
+    *,
+    min_deposit_mm2: float = MIN_DEPOSIT_MM2,
+) -> np.ndarray:
+    """The (level, wall) grades of a boolean (along, ahead) array, whose axes are evenly spaced."""
+    step = abs(along_mm[1] - along_mm[0])
+    pixel_mm2 = step * abs(ahead_mm[1] - ahead_mm[0])
+    rows, columns = np.nonzero(label_deposits(calcium, pixel_mm2, min_deposit_mm2)[0])
+    extent = np.full(len(rows), step)
+    return measure_walls(along_mm[rows], ahead_mm[columns], extent, pixel_mm2, level_edges_mm).cells()
+
+
+def category(aac24: int | None, cutoffs: Sequence[int]) -> str | None:
+    if len(cutoffs) != 2 or not 0 < cutoffs[0] < cutoffs[1] <= 24:
+        raise InputError(
+            f"The category cut-offs are {list(cutoffs)}. Give two rising scores from 1 to 24, such as "
+            "[2, 6]: the lowest that is moderate, and the lowest that is high."
+        )
+    return None if aac24 is None else CATEGORIES[sum(aac24 >= cutoff for cutoff in cutoffs)]
+
+
+def _steps(amount: np.ndarray, most: int) -> np.ndarray:
+    return np.minimum(np.ceil(amount - _ROUNDING), most).astype(int)
+
+
+def _union_length(starts: np.ndarray, ends: np.ndarray) -> float:
+    # Starts and ends may be sorted apart: a gap is wherever the next start passes as many ends.
+    starts, ends = np.sort(starts), np.sort(ends)
+    return float((ends - np.maximum(starts, np.r_[-np.inf, ends[:-1]])).sum())

@@ -1,0 +1,72 @@
+"""The line between the aorta's two walls, from the landmarks and the deposits found.
+
+The aorta is invisible, but its calcium lies on two nearly parallel lines. Every plausible tube is tried,
+and the winner is the one whose walls hold the most calcium, less a penalty for being unusual. The penalty
+decides alone when there is no calcium, and says which wall a lone streak is on.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+# The usual aorta, and the standard deviation about it, in mm.
+_GAP_MM, _GAP_SD = 5.0, 6.0  # from the anterior vertebral line to the posterior wall
+_RADIUS_MM, _RADIUS_SD = 9.0, 1.5
+_SLANT_SD, _BOW_SD = 3.5, 2.0
+USUAL_AXIS_MM = _GAP_MM + _RADIUS_MM
+
+_GAPS, _RADII = np.array(list(product(np.arange(-1, 30.1, 0.5), np.arange(6.5, 14.1, 0.5)))).T
+_SLANTS, _BOWS = np.array(list(product(np.arange(-12, 12.1, 1.5), np.arange(-4, 4.1, 2.0)))).T
+
+_BIN_MM = 0.5
+_AHEAD_MM = np.arange(-20, 75, _BIN_MM)
+_BANDS = 32  # calcium is pooled in this many bands along the spine
+_WALL_SD_MM = 1.5
+_LUMEN_CREDIT = 0.3  # plaque seen face-on lies between the walls, so that is better than outside them
+_EVIDENCE_MM2 = 2.0  # the area on a wall that outweighs one unit of log prior
+
+
+@dataclass(frozen=True)
+class WallLine:
+    """A parabola in the spine's frame, over L1-L4. Calcium ahead of it is on the anterior wall."""
+
+    length_mm: float
+    middle_mm: float = USUAL_AXIS_MM  # how far ahead of the anterior vertebral line, halfway down
+    slant_mm: float = 0.0  # added at the foot of L4, and taken away at the top of L1
+    bow_mm: float = 0.0  # added at both ends
+
+    def ahead_mm(self, along_mm: ArrayLike) -> np.ndarray:
+        down = np.clip(2 * np.asarray(along_mm) / self.length_mm - 1, -1, 1)
+        return self.middle_mm + self.slant_mm * down + self.bow_mm * down**2
+
+
+def fit_wall_line(along_mm: np.ndarray, ahead_mm: np.ndarray, pixel_mm2: float, length_mm: float) -> WallLine:
+    """The most probable axis, given the calcium pixels at (`along_mm`, `ahead_mm`)."""
+    edges = np.linspace(0, length_mm, _BANDS + 1), np.r_[_AHEAD_MM, _AHEAD_MM[-1] + _BIN_MM] - _BIN_MM / 2
+    counts = np.histogram2d(along_mm, ahead_mm, edges)[0]
+    band, column = np.nonzero(counts)
+    area = counts[band, column] * pixel_mm2
+    down = 2 * (band + 0.5) / _BANDS - 1
+
+    # Straightened by the right slant and bow, the calcium piles up in two peaks.
+    shifts = np.round((_SLANTS[:, None] * down + _BOWS[:, None] * down**2) / _BIN_MM).astype(int)
+    straightened = np.clip(column - shifts, 0, len(_AHEAD_MM) - 1)
+    profiles = np.array([np.bincount(columns, area, len(_AHEAD_MM)) for columns in straightened])
+
+    fit = np.einsum("sa,ta->st", profiles, _wall_credit()) / _EVIDENCE_MM2  # (shape, tube)
+    fit -= ((_SLANTS / _SLANT_SD) ** 2 + (_BOWS / _BOW_SD) ** 2)[:, None] / 2
+    fit -= (((_GAPS - _GAP_MM) / _GAP_SD) ** 2 + ((_RADII - _RADIUS_MM) / _RADIUS_SD) ** 2) / 2
+    shape, tube = np.unravel_index(fit.argmax(), fit.shape)
+    middle = _GAPS[tube] + _RADII[tube]
+    return WallLine(float(length_mm), float(middle), float(_SLANTS[shape]), float(_BOWS[shape]))
+
+
+@cache
+def _wall_credit() -> np.ndarray:
+    """(tube, ahead): 1 on a wall, 0 far outside. It is bounded, so a false alarm cannot drag the tube."""
+    outside = np.abs(_AHEAD_MM - (_GAPS + _RADII)[:, None]) - _RADII[:, None]
+    on_wall = np.exp(-((outside / _WALL_SD_MM) ** 2) / 2)
+    return np.where(outside < 0, _LUMEN_CREDIT + (1 - _LUMEN_CREDIT) * on_wall, on_wall)
