@@ -1,0 +1,102 @@
+"""Films as they were read, with their regions, masks and landmarks drawn on."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from aortaknn.figures.style import COLOURS, PAGE_WIDTH, panels, save
+from aortaknn.geometry import VERTEBRAE, Film
+from aortaknn.io.sheet import format_spacing
+from aortaknn.io.thumbnails import thumbnail
+from aortaknn.storage import StrPath, replacing
+
+Thumbnail = Mapping[str, np.ndarray]
+
+_MASK, _REGION, _LANDMARK = COLOURS[1], COLOURS[2], COLOURS[6]
+_MOST_COLUMNS = 7
+
+
+def draw_film(axes: Axes, film: Film) -> None:
+    """The film round its region, in true proportions. The axes' coordinates are the film's pixels."""
+    _draw(axes, thumbnail(film, size=1200), named=True)
+
+
+def film_picture(film: Film, path: StrPath) -> None:
+    """One film as a PNG, large enough to see whether its annotations fit."""
+    figure, axes = panels(height=6.5, width=5)
+    draw_film(axes[0, 0], film)
+    axes[0, 0].set_title(f"{_short(film.id, 40)} (anterior: {film.anterior})")
+    _legend(figure, film.landmarks is not None)
+    with replacing(path) as scratch:
+        figure.savefig(scratch, format="png", dpi=170)
+
+
+def inputs_sheet(thumbnails: Mapping[str, Thumbnail], stem: StrPath, note: str = "") -> None:
+    """A contact sheet of `io.thumbnail`s by id."""
+    rows = math.ceil(len(thumbnails) / _MOST_COLUMNS)
+    columns = max(math.ceil(len(thumbnails) / rows), 3)
+    tallness = np.median([small["grey"].shape[0] / small["grey"].shape[1] for small in thumbnails.values()])
+    height = rows * (min(tallness, 2) * PAGE_WIDTH / columns + 0.2) + 0.45
+    figure, grid = panels(rows, columns, height=height)
+    for axes in grid.flat:
+        axes.set_axis_off()
+    for axes, (id, small) in zip(grid.flat, thumbnails.items(), strict=False):
+        _draw(axes, small, named=False)
+        axes.set_title(_short(id, 105 // columns), fontsize=7, pad=2)
+    _legend(figure, any(len(small["landmarks"]) for small in thumbnails.values()))
+    save(figure, stem, pd.DataFrame([_numbers(id, small) for id, small in thumbnails.items()]), note)
+
+
+def _draw(axes: Axes, small: Thumbnail, named: bool) -> None:
+    left, right, bottom, top = small["extent"]
+    row_mm, column_mm = small["spacing_mm"] if len(small["spacing_mm"]) else (1, 1)
+    extent = left, right, bottom, top
+    axes.imshow(small["grey"], cmap="gray", vmin=0, vmax=255, extent=extent, aspect=row_mm / column_mm)
+    # A rim of zeros closes the outlines that reach the edge.
+    height, width = small["grey"].shape
+    x = left + (np.arange(width + 2) - 0.5) * (right - left) / width
+    y = top + (np.arange(height + 2) - 0.5) * (bottom - top) / height
+    for name, colour, dashes in (("region", _REGION, "dashed"), ("mask", _MASK, "solid")):
+        if small[name].any():
+            inside = np.pad(small[name], 1)
+            axes.contour(x, y, inside, [0.5], colors=colour, linewidths=0.6, linestyles=dashes)
+    for vertebra, corners in zip(VERTEBRAE, small["landmarks"], strict=False):
+        axes.plot(*corners.T, "+", color=_LANDMARK, markersize=6 if named else 3, markeredgewidth=0.8)
+        if named:
+            axes.text(
+                *corners.mean(axis=0), vertebra, color=_LANDMARK, ha="center", va="center", clip_on=True
+            )
+    axes.set(xlim=(left, right), ylim=(bottom, top))
+    axes.set_axis_off()
+
+
+def _legend(figure: Figure, with_landmarks: bool) -> None:
+    keys = [
+        Line2D([], [], color=_MASK, label="Mask"),
+        Line2D([], [], color=_REGION, linestyle="dashed", label="Region"),
+        Line2D(
+            [], [], color=_LANDMARK, linestyle="none", marker="+", markersize=5, label="Vertebral corners"
+        ),
+    ]
+    figure.legend(handles=keys[: 2 + with_landmarks], loc="outside lower center", ncols=3)
+
+
+def _numbers(id: str, small: Thumbnail) -> dict[str, object]:
+    rows, columns, region_pixels, mask_pixels = small["counts"].tolist()
+    return {
+        "id": id,
+        "rows": rows,
+        "columns": columns,
+        "spacing_mm": format_spacing(tuple(small["spacing_mm"])),
+        "region_pixels": region_pixels,
+        "mask_pixels": "" if mask_pixels < 0 else mask_pixels,
+    }
+
+
+def _short(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length // 2]}…{text[1 - length // 2 :]}"

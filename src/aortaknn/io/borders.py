@@ -1,0 +1,32 @@
+"""Parts of a film that show no patient."""
+
+import numpy as np
+
+_SAMPLES_A_LINE = 256
+_FLAT = 0.03  # of the film's contrast
+_LEAST_KEPT = 0.25  # of each side: if less would be left, these were no borders
+
+
+def inside_borders(pixels: np.ndarray) -> tuple[slice, slice]:
+    """The rows and columns within flat black or white margins, such as a collimator or a scanner leaves."""
+    return _kept_lines(pixels), _kept_lines(pixels.T)
+
+
+def _kept_lines(pixels: np.ndarray) -> slice:
+    lines = pixels[:, :: max(1, pixels.shape[1] // _SAMPLES_A_LINE)]
+    darkest, brightest = np.percentile(lines, [0.5, 99.5])
+    tolerance = _FLAT * (brightest - darkest)
+    # Either extreme will do, for a white border may cross a black one; a few pixels may be a burnt-in letter.
+    blank = ((lines <= darkest + tolerance) | (lines >= brightest - tolerance)).mean(axis=1) >= 0.98
+    kept = np.flatnonzero(~blank)
+    if len(kept) < _LEAST_KEPT * len(lines):
+        return slice(None)
+    return slice(kept[0], kept[-1] + 1)
+
+
+def fill_padding(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """Give each invalid pixel the nearest valid one's value, so that filters see no edge there."""
+    from scipy.ndimage import distance_transform_edt
+
+    rows, columns = distance_transform_edt(~valid, return_distances=False, return_indices=True)
+    return pixels[rows, columns]

@@ -1,0 +1,16 @@
+"""Ids as file names."""
+
+import unicodedata
+from urllib.parse import quote
+
+MAX_TOKEN_LENGTH = 180  # file systems allow 255 bytes, and Snakemake and we add prefixes and suffixes
+
+
+def file_token(id: str) -> str:
+    """`id` with all but ASCII letters, digits, `-` and `_` percent-encoded; `urllib.parse.unquote` undoes it."""
+    return quote(id, safe="").replace(".", "%2E").replace("~", "%7E")
+
+
+def folded(name: str) -> str:
+    """Equal for names that macOS or Windows would take for one file."""
+    return unicodedata.normalize("NFC", name).casefold()

@@ -1,0 +1,87 @@
+"""One radiograph, from any format, with dense tissue bright."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from aortaknn.errors import InputError, unknown
+from aortaknn.io.guards import reading
+from aortaknn.io.kinds import PICTURES, VOLUMES, kind_of
+from aortaknn.io.pictures import read_picture
+from aortaknn.io.volumes import read_slice
+
+CHANNELS = ("luminance", "red", "green", "blue")
+_LUMINANCE = (0.2125, 0.7154, 0.0721)  # as scikit-image's rgb2gray
+
+
+@dataclass(frozen=True, eq=False)
+class Radiograph:
+    pixels: np.ndarray  # (rows, columns) float32 in the file's own units
+    spacing_mm: tuple[float, float] | None = None  # (row, column)
+    spacing_source: str | None = None  # the DICOM tag that gave it
+    valid: np.ndarray | None = None  # False where the file declares padding or a collimator; None if nowhere
+    sop_uid: str | None = field(default=None, repr=False)  # only to match a DICOM SEG: UIDs may embed dates
+    turned: bool = False  # by its EXIF orientation
+
+
+def read_radiograph(path: str | os.PathLike[str], channel: str = "luminance") -> Radiograph:
+    """Read DICOM, PNG, TIFF, JPEG, GIF, BMP, or one slice of NIfTI or NRRD. `channel` matters in colour."""
+    if channel not in CHANNELS:
+        raise unknown("channel", channel, CHANNELS)
+    path = Path(path)
+    with reading(path):
+        kind = kind_of(path)
+        if kind == "DICOM":
+            return _from_dicom(path, channel)
+        if kind in PICTURES:
+            return _from_picture(path, kind, channel)
+        if kind in VOLUMES:
+            pixels, valid = _finite(_grey(read_slice(path, kind), channel), None)
+            return Radiograph(pixels, valid=valid)
+        found = "" if kind == "unknown" else f" but {kind}"
+        raise InputError(f"not an image{found}. A radiograph is DICOM, PNG, TIFF, JPEG, NIfTI or NRRD.")
+
+
+def _from_dicom(path: Path, channel: str) -> Radiograph:
+    from aortaknn.io import dicom
+
+    dataset = dicom.open_dataset(path)
+    if dicom.is_segmentation(dataset):
+        raise InputError("this is a DICOM segmentation, not a radiograph. It belongs in the mask column.")
+    stored = dicom.only_frame(dataset)
+    pixels, valid = _finite(_grey(dicom.brightness(dataset, stored), channel), dicom.exposed(dataset, stored))
+    return Radiograph(pixels, *dicom.spacing(dataset), valid, dataset.get("SOPInstanceUID"))
+
+
+def _from_picture(path: Path, kind: str, channel: str) -> Radiograph:
+    """Dots per inch describe a printer or a screen, so these formats give no pixel size."""
+    picture = read_picture(path, kind)
+    pixels = _grey(picture.samples if picture.palette is None else picture.palette[picture.samples], channel)
+    if picture.white is not None:
+        pixels = np.float32(picture.white) - pixels
+    opaque = picture.alpha > 0 if picture.alpha is not None and picture.alpha.any() else None
+    pixels, valid = _finite(pixels, opaque)
+    return Radiograph(pixels, valid=valid, turned=picture.turned)
+
+
+def _grey(samples: np.ndarray, channel: str) -> np.ndarray:
+    if samples.ndim == 2:
+        return np.require(samples, np.float32, ["C", "W"])
+    if channel != "luminance":
+        return _grey(samples[..., CHANNELS.index(channel) - 1], channel)
+    # Weighing the differences from green leaves a grey pixel exactly as it was.
+    red, green, blue = (_grey(samples[..., plane], channel) for plane in range(3))
+    return green + _LUMINANCE[0] * (red - green) + _LUMINANCE[2] * (blue - green)
+
+
+def _finite(pixels: np.ndarray, valid: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
+    """NaN and infinity count as padding."""
+    finite = np.isfinite(pixels)
+    valid = finite if valid is None else valid & finite
+    if not valid.any():
+        raise InputError("every pixel is padding or not a number.")
+    if not finite.all():
+        pixels[~finite] = pixels[valid].min()
+    return pixels, None if valid.all() else valid

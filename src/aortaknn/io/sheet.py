@@ -1,0 +1,149 @@
+"""The sample sheet: one row for each radiograph."""
+
+import math
+import os
+import re
+from dataclasses import dataclass, fields
+from difflib import get_close_matches
+from pathlib import Path
+
+from aortaknn.errors import InputError
+from aortaknn.io.guards import reading
+from aortaknn.io.names import MAX_TOKEN_LENGTH, file_token, folded
+from aortaknn.io.spreadsheet import read_spreadsheet
+
+FILE_COLUMNS = ("image", "mask", "region", "landmarks")
+
+_CHOICES = {"anterior": ("left", "right"), "split": ("train", "test")}
+_NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")  # as R and others write an empty cell
+_OTHER_NAMES = {
+    "spacing_mm": ("spacing", "pixel_spacing", "pixel_size", "pixel_spacing_mm", "pixel_size_mm"),
+    "patient": ("subject", "subject_id", "participant", "participant_id"),
+    "mask": ("segmentation", "annotation"),
+    "region": ("roi",),
+}
+
+
+@dataclass(frozen=True)
+class SheetRow:
+    id: str
+    image: str
+    mask: str | None = None
+    region: str | None = None
+    landmarks: str | None = None
+    patient: str = ""  # the id, if not given
+    spacing_mm: tuple[float, float] | None = None  # (row, column)
+    anterior: str | None = None
+    split: str | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "patient", self.patient or self.id)
+        if self.spacing_mm is not None:  # JSON gives a list
+            object.__setattr__(self, "spacing_mm", tuple(map(float, self.spacing_mm)))
+
+
+COLUMNS = tuple(field.name for field in fields(SheetRow))
+
+
+def read_sheet(path: str | os.PathLike[str]) -> list[SheetRow]:
+    """The sheet's rows, or one InputError with all of its problems. Opens no file that the sheet names."""
+    rows, problems = parse_sheet(Path(path))
+    if problems:
+        raise InputError("\n".join(problems))
+    return rows
+
+
+def parse_sheet(path: Path) -> tuple[list[SheetRow], list[str]]:
+    """The rows that are sound, and a line for each problem of the others."""
+    with reading(path):
+        table = read_spreadsheet(path, COLUMNS[:2], COLUMNS[2:])
+        if not table.rows:
+            raise InputError("there are no rows under the header. Add one for each radiograph.")
+    problems = [f"{path}: {problem}" for problem in _near_misses(table.header)]
+    rows: list[SheetRow] = []
+    first_row: dict[str, int] = {}
+    patients: dict[str, str] = {}
+    for number, cells in table.rows:
+        try:
+            record = table.record(cells)
+        except InputError as error:
+            problems.append(f"{path}, row {number}: {error}")
+            continue
+        row, faults = _parse_row(record, path.parent)
+        if row.id and (first := first_row.setdefault(folded(row.id), number)) != number:
+            faults.append(f"the id is a duplicate of row {first}'s. Ids must differ, in more than case.")
+        elif (spelling := patients.setdefault(folded(row.patient), row.patient)) != row.patient:
+            faults.append(f"patients {row.patient!r} and {spelling!r} differ only in case. Spell them alike.")
+        place = f"{path}, row {number}" + (f" (id {row.id[:60]!r})" if row.id else "")
+        problems += [f"{place}: {fault}" for fault in faults]
+        if not faults:
+            rows.append(row)
+    return rows, problems
+
+
+def parse_spacing(text: str) -> tuple[float, float]:
+    """`0.2`, `0,2`, `0.2 mm`, or ROWxCOLUMN such as `0.2x0.25`."""
+    parts = re.split(r"[x×\\]", text.lower().replace("mm", "").replace(",", "."))
+    try:
+        sizes = [float(part) for part in parts if "_" not in part]
+    except ValueError:
+        sizes = []
+    if len(sizes) != len(parts) or len(sizes) > 2 or not all(0 < size < math.inf for size in sizes):
+        raise InputError(f"spacing_mm is {text!r}. Write a positive number such as 0.2, or 0.2x0.25.")
+    return sizes[0], sizes[-1]
+
+
+def format_spacing(spacing_mm: tuple[float, float] | None) -> str:
+    return "x".join(dict.fromkeys(f"{size:g}" for size in spacing_mm or ()))
+
+
+def _parse_row(record: dict[str, str], folder: Path) -> tuple[SheetRow, list[str]]:
+    faults = [f"{name} is empty." for name in COLUMNS[:2] if not record[name]]
+    faults += [
+        f"{name} holds a line break or control character. Is a quote left open?"
+        for name, text in record.items()
+        if name in COLUMNS and re.search(r"[\x00-\x1f]", text)
+    ]
+    if len(file_token(record["id"])) > MAX_TOKEN_LENGTH:
+        faults.append(f"the id is too long to name a file ({MAX_TOKEN_LENGTH} characters, once encoded).")
+    given = {name: text for name, text in record.items() if text.lower() not in _NO_VALUE}
+    spacing = None
+    if "spacing_mm" in given:
+        try:
+            spacing = parse_spacing(given["spacing_mm"])
+        except InputError as error:
+            faults.append(str(error))
+    chosen = {name: given[name].lower() for name in _CHOICES if name in given}
+    for name, choice in chosen.items():
+        if choice not in _CHOICES[name]:
+            faults.append(f"{name} is {given[name]!r}. Write {' or '.join(_CHOICES[name])}.")
+    files = {name: _resolve(given[name], folder) for name in FILE_COLUMNS[1:] if name in given}
+    row = SheetRow(
+        id=record["id"],
+        image=_resolve(record["image"], folder),
+        patient=record.get("patient", ""),
+        spacing_mm=spacing,
+        **files,
+        **chosen,
+    )
+    return row, faults
+
+
+def _resolve(text: str, folder: Path) -> str:
+    text = text.replace("\\", "/")
+    return str(folder / (Path(text).expanduser() if text.startswith("~/") else text))
+
+
+def _near_misses(header: list[str]) -> list[str]:
+    """Other columns are the user's own business, unless one seems meant for a column that is absent."""
+    meant = {name: name for name in COLUMNS if name not in header}
+    meant |= {other: name for name in meant for other in _OTHER_NAMES.get(name, ())}
+    problems = []
+    for name in header:
+        stem = re.sub(r"^path_|_?(path|file|filename|id|side)$", "", name)
+        if name not in COLUMNS and (close := get_close_matches(stem, meant, n=1, cutoff=0.75)):
+            problems.append(
+                f"the column {name!r} would be ignored. Did you mean {meant[close[0]]!r}? "
+                f"If not, add an empty column of that name, or rename this one."
+            )
+    return problems
