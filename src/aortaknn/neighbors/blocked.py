@@ -1,4 +1,4 @@
-"""Exact search by matrix products, a block of queries at a time. It serves wide and sparse data."""
+"""Exact search by matrix products, a block of queries at a time. It serves sparse data and long lists."""
 
 from typing import Any
 

@@ -1,7 +1,8 @@
 """The public index: checks its input, and picks the search that suits the data's shape."""
 
+from functools import cached_property
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +10,11 @@ from numpy.typing import ArrayLike
 from aortaknn.errors import InputError
 from aortaknn.neighbors.blocked import BlockedSearch, is_sparse
 
+if TYPE_CHECKING:
+    from aortaknn.neighbors.pruned import PrunedSearch
+
 _LARGEST_VALUE = 1e150  # its square still fits a float64
+_LONGEST_PRUNED_LIST = 1_024  # the tuned search sorts by counting, which is quadratic in k
 
 
 class NeighborIndex:
@@ -32,7 +37,6 @@ class NeighborIndex:
             codes: dict[Any, int] = {}
             self._groups[:] = [codes.setdefault(name, len(codes)) for name in _names(groups, count)]
             self._codes = codes
-        self._search = BlockedSearch(self._points, self._groups)
 
     def __len__(self) -> int:
         return len(self._groups)
@@ -69,8 +73,19 @@ class NeighborIndex:
                 f"k = {k} is more than the {len(self) - skipped} points that a query may list "
                 f"({len(self)} in all). Lower k."
             )
-        squared, indices = self._search.query(queries, int(k), groups, own_rows)
+        tuned = not is_sparse(queries) and k <= _LONGEST_PRUNED_LIST and self._pruned.can_reach(queries)
+        squared, indices = (self._pruned if tuned else self._blocked).query(queries, int(k), groups, own_rows)
         return np.sqrt(squared, out=squared), indices
+
+    @cached_property
+    def _pruned(self) -> "PrunedSearch":
+        from aortaknn.neighbors.pruned import PrunedSearch  # loads Numba
+
+        return PrunedSearch(self._points, self._groups)
+
+    @cached_property
+    def _blocked(self) -> BlockedSearch:
+        return BlockedSearch(self._points, self._groups)
 
 
 def _names(groups: ArrayLike, count: int) -> list[Any]:

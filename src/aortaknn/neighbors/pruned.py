@@ -1,0 +1,162 @@
+"""The tuned search: lays points and queries out for the scan, and spreads the work over threads.
+
+Points are rotated to their principal axes and cut into compact blocks. A query skips a block whose
+bounding box is too far, and drops it as soon as the leading dimensions rule out all of its points.
+"""
+
+import numpy as np
+
+from aortaknn.neighbors.ordering import kd_order
+from aortaknn.neighbors.scan import BATCH, Batch, Blocks, aligned, scan, scratch_for
+from aortaknn.neighbors.simd import BLOCK
+from aortaknn.runtime import in_threads, serial_blas
+
+_AXES_SAMPLE = 2_048
+_WIDEST_ROTATED = 256  # beyond this a rotation costs more than it saves
+_BOX_DIMENSIONS = 16
+_LONGEST_STAGE = 64  # dimensions of a block that stay in the first-level cache
+_BATCHES_A_TASK = 4
+_NUMBERS_AT_ONCE = 2**23  # of the queries' float32 copy
+_FLOAT32_REACH = 1e15  # a scaled coordinate beyond this could overflow when squared and summed
+
+
+class PrunedSearch:
+    def __init__(self, points: np.ndarray, groups: np.ndarray) -> None:
+        count, width = points.shape
+        sample = points[:: max(1, count // _AXES_SAMPLE)]
+        self._centre = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2]
+        self._extent = self._reach(points) or 1.0
+        self._scale = 2.0 ** min(-np.frexp(self._extent)[1], 500)
+        with serial_blas():
+            self._axes, variances = _leading_axes((sample - self._centre) * self._scale)
+        self._stage_ends = _stage_ends(variances)
+        rotated, norms, tails, boxed = self._lay_out(points)
+        rounding = (width + 16) * float(np.finfo(np.float32).eps)
+
+        order = kd_order(boxed, BLOCK)
+        rows = np.pad(order, (0, -count % BLOCK), mode="edge")
+        norms = (norms * (1 - rounding))[rows]
+        norms[count:] = np.inf
+        corners = _blocked(boxed, rows)
+        low, high = corners.min(axis=2), corners.max(axis=2)
+        centres = (low + high) / 2
+        margin = 4 * np.finfo(np.float32).eps * np.maximum(np.abs(low), np.abs(high))
+        self._means = corners.mean(axis=2)
+        self._blocks = Blocks(
+            _blocked(rotated, rows),
+            norms.astype(np.float32).reshape(-1, BLOCK),
+            _blocked(tails, rows),
+            np.stack([centres, high - centres + margin], axis=2),
+            self._stage_ends,
+            rows,
+            groups[rows],
+            points,
+            rounding,
+            self._scale**2,
+        )
+
+    def can_reach(self, queries: np.ndarray) -> bool:
+        return self._reach(queries) * self._scale < _FLOAT32_REACH
+
+    def query(
+        self, queries: np.ndarray, k: int, groups: np.ndarray, own_rows: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Squared distances and indices. A query skips its group and its own row; −1 stands for none."""
+        squared, indices = np.empty((len(queries), k)), np.empty((len(queries), k), dtype=np.int64)
+        step = max(_NUMBERS_AT_ONCE // queries.shape[1], 16 * BATCH)
+        for start in range(0, len(queries), step):
+            part = slice(start, start + step)
+            self._fill(queries[part], groups[part], own_rows[part], squared[part], indices[part])
+        return squared, indices
+
+    def _fill(
+        self, queries: np.ndarray, groups: np.ndarray, own_rows: np.ndarray, squared: np.ndarray, indices: np.ndarray
+    ) -> None:
+        rotated, norms, tails, boxed = self._lay_out(queries)
+        order = kd_order(boxed, BATCH)
+        mean_norms = np.square(self._means).sum(axis=1)
+        k = squared.shape[1]
+
+        def answer(task: np.ndarray) -> None:
+            scratch = scratch_for(k)
+            for start in range(0, len(task), BATCH):
+                rows = task[start : start + BATCH]
+                near = np.ascontiguousarray(boxed[rows].T)
+                batch = Batch(
+                    -2 * rotated[rows], norms[rows], -2 * tails[rows], near, groups[rows], own_rows[rows], queries[rows]
+                )
+                # Near blocks first, so that the limits are tight early.
+                visits = np.argsort(mean_norms - 2 * self._means @ near.mean(axis=1))
+                found = np.empty((len(rows), k)), np.empty((len(rows), k), dtype=np.int64)
+                scan(self._blocks, batch, visits, scratch, *found)
+                squared[rows], indices[rows] = found
+
+        step = BATCH * _BATCHES_A_TASK
+        in_threads(answer, (order[start : start + step] for start in range(0, len(order), step)))
+
+    def _reach(self, points: np.ndarray) -> float:
+        """An upper bound on any coordinate's distance from the centre."""
+        return float(max(points.max(initial=-np.inf) - self._centre.min(), self._centre.max() - points.min(initial=np.inf)))
+
+    def _lay_out(self, points: np.ndarray) -> tuple[np.ndarray, ...]:
+        """(rotated, squared norms, norms of each stage's tail, coordinates for the boxes).
+
+        The last box coordinate is the norm of all the others: norms differ by no more than vectors do.
+        """
+        count, width = points.shape
+        boxed_width = min(width, _BOX_DIMENSIONS - 1)
+        starts = np.r_[0, boxed_width, self._stage_ends]
+        after = (np.arange(width)[:, None] >= starts).astype(np.float64)
+        rotated, squares = np.empty((count, width), np.float32), np.empty((count, len(starts)))
+        step = max(1, 2**16 // width)
+
+        def rotate(start: int) -> None:
+            centred = (points[start : start + step] - self._centre) * self._scale
+            turned = centred @ self._axes if self._axes.ndim == 2 else centred[:, self._axes]
+            rotated[start : start + step], squares[start : start + step] = turned, np.square(turned) @ after
+
+        in_threads(rotate, range(0, count, step))
+        tails = np.sqrt(squares[:, 1:]).astype(np.float32)
+        return rotated, squares[:, 0], tails[:, 1:], np.column_stack([rotated[:, :boxed_width], tails[:, 0]])
+
+
+def _leading_axes(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A rotation (for wide data, an order of the columns) and its variances, largest first.
+
+    Each point counts by its direction alone, so that a heavy tail does not choose the axes.
+    """
+    lengths = np.linalg.norm(centred, axis=1, keepdims=True)
+    directions = centred / np.where(lengths > 0, lengths, 1)
+    if centred.shape[1] > _WIDEST_ROTATED:
+        variances = np.square(directions).sum(axis=0)
+        return np.argsort(-variances), np.sort(variances)[::-1]
+    variances, axes = np.linalg.eigh(directions.T @ directions)
+    return np.ascontiguousarray(axes[:, ::-1]), variances[::-1]
+
+
+def _stage_ends(variances: np.ndarray) -> np.ndarray:
+    """Where to stop and test: a test pays only once most of the variance has been summed."""
+    width = len(variances)
+    explained = np.cumsum(variances)
+    ends, end = [0], 0
+    for share in STAGE_SHARES:
+        end = max(int(np.searchsorted(explained, share * explained[-1])) + 1, end + 8)
+        if end <= width - 6:
+            ends.append(end)
+    pieces = [
+        np.linspace(first, last, -(-(last - first) // _LONGEST_STAGE) + 1)[1:].round()
+        for first, last in zip(ends, [*ends[1:], width], strict=True)
+    ]
+    return np.concatenate(pieces).astype(np.int64)
+
+
+STAGE_SHARES = (0.8, 0.95)
+
+
+def _blocked(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """(blocks, columns, BLOCK) from (points, columns)."""
+    blocks = aligned((len(rows) // BLOCK, values.shape[1], BLOCK))
+    for start in range(0, len(blocks), 16):
+        some = rows[start * BLOCK : (start + 16) * BLOCK]
+        blocks[start : start + 16] = values[some.reshape(-1, BLOCK)].swapaxes(1, 2)
+    return blocks
