@@ -22,7 +22,7 @@ _USUAL_BURDEN = 0.3
 _REGION_MM = (3.0, 34.0)  # behind and ahead of the anterior vertebral line
 _LANDMARK_ERROR_MM = 0.5
 _WATER_PER_MM = 0.02  # linear attenuation at about 60 keV
-_PLAQUE_AS_WATER = (0.55, 0.95)  # what 1 mm of plaque adds, in mm of water; it sets the cohort's difficulty
+_PLAQUE_AS_WATER = (1.15, 1.85)  # what 1 mm of plaque adds, in mm of water; it sets the cohort's difficulty
 
 
 @dataclass(frozen=True, eq=False)
