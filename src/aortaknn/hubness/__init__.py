@@ -1,6 +1,9 @@
 """Neighbour lists → how unevenly points occur in them, and distances that even this out."""
 
+from aortaknn.hubness.cosine import DISTANCES, CosineIndex, index_by_distance
 from aortaknn.hubness.occurrences import class_occurrences, k_occurrences
+from aortaknn.hubness.pairs import LINKS, Cooccurrence, cooccurrence, cooccurrence_matrix
+from aortaknn.hubness.reduction import REDUCTIONS, ReducedIndex
 from aortaknn.hubness.statistics import (
     POINT_TYPES,
     HubnessStatistics,
@@ -10,11 +13,20 @@ from aortaknn.hubness.statistics import (
 )
 
 __all__ = [
+    "DISTANCES",
+    "LINKS",
     "POINT_TYPES",
+    "REDUCTIONS",
+    "Cooccurrence",
+    "CosineIndex",
     "HubnessStatistics",
+    "ReducedIndex",
     "class_occurrences",
+    "cooccurrence",
+    "cooccurrence_matrix",
     "find_hubs",
     "hubness_statistics",
+    "index_by_distance",
     "k_occurrences",
     "point_types",
 ]

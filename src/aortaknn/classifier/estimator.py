@@ -1,0 +1,144 @@
+"""Any metric with any vote, as a scikit-learn classifier."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_consistent_length
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from aortaknn.classifier.transformer import AS_POINTS, MetricTransformer, check_neighbor_count
+from aortaknn.errors import InputError, unknown
+from aortaknn.hubness import ReducedIndex, index_by_distance
+from aortaknn.metrics import METRICS
+from aortaknn.votes import fit_vote, vote_class
+from aortaknn.votes.hfnn import LOCAL_FALLBACKS, LOCAL_NEIGHBORS
+
+
+class AdaptiveKNNClassifier(ClassifierMixin, BaseEstimator):
+    """k nearest neighbours under a learnt metric, with a plain or hubness-aware vote.
+
+    Parameters
+    ----------
+    n_neighbors : int
+        k, for the queries and for the training points' own lists.
+    metric : "euclidean", "theoretical", "normalized", "empirical", "optimized" or "cosine"
+        The linear map learnt before the search. "cosine" is short for no map and `distance="cosine"`.
+    vote : "knn", "hwknn", "hfnn", "dwhfnn", "hiknn", "nhbnn" or "anhbnn"
+    distance : "euclidean" or "cosine"
+        The distance between mapped points.
+    backoff : float
+        ANHBNN's back-off; try 5. Other votes ignore it, so that one grid can search over votes.
+    vote_options : mapping, optional
+        Further options of the vote's class, such as `{"threshold": 2, "fallback": "local"}` for "hfnn".
+    reduction : "local_scaling", "nicdm", "mutual_proximity" or "mutual_proximity_empirical", optional
+        A secondary distance that reduces hubness.
+    reduction_neighbors : int
+        The neighbourhood that sets a point's scale in "local_scaling" and "nicdm".
+    scales : sequence of float, optional
+        The Gaussian σ of aortaknn's derivative features, which "theoretical" needs.
+    random_state : int, RandomState or None
+        For "optimized" and "theoretical".
+
+    Attributes
+    ----------
+    classes_ : array of the labels, sorted. The first wins a tie.
+    metric_ : the fitted MetricTransformer
+    index_ : the search over the mapped training points
+    vote_ : the fitted vote
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        metric: str = "euclidean",
+        vote: str = "knn",
+        *,
+        distance: str = "euclidean",
+        backoff: float = 0.0,
+        vote_options: Mapping[str, Any] | None = None,
+        reduction: str | None = None,
+        reduction_neighbors: int = 10,
+        scales: Sequence[float] | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.vote = vote
+        self.distance = distance
+        self.backoff = backoff
+        self.vote_options = vote_options
+        self.reduction = reduction
+        self.reduction_neighbors = reduction_neighbors
+        self.scales = scales
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """With `groups`, such as patients, a training point lists only points of other groups."""
+        options: dict[str, Any] = {"backoff": self.backoff} if self.vote == "anhbnn" else {}
+        options.update(self.vote_options or {})
+        needs_lists = vote_class(self.vote, options).needs_lists
+        if self.metric not in (*METRICS, "cosine"):
+            raise unknown("metric", self.metric, (*METRICS, "cosine"))
+        X, y = validate_data(self, X, y, **AS_POINTS)
+        check_classification_targets(y)
+        check_consistent_length(X, groups)
+        classes, labels = np.unique(np.asarray(y), return_inverse=True)
+        if len(classes) < 2:
+            raise InputError(
+                f"y holds only one class, {classes.tolist()[0]!r}. A classifier needs two or more."
+            )
+        check_neighbor_count(k := self.n_neighbors)
+        if k >= len(labels):
+            raise InputError(
+                f"n_neighbors = {k} must be less than the {len(labels)} training points. Lower it."
+            )
+
+        metric = "euclidean" if self.metric == "cosine" else self.metric
+        self.metric_ = MetricTransformer(
+            metric, n_neighbors=k, scales=self.scales, random_state=self.random_state
+        )
+        self.metric_.set_output(transform="default")  # whatever scikit-learn's global setting is
+        self.index_ = self._index(self.metric_.fit(X, labels, groups).transform(X), groups)
+        lists = self.index_.query_self(k)[1] if needs_lists else None
+        if options.get("fallback") in LOCAL_FALLBACKS and k < LOCAL_NEIGHBORS:
+            options["closest"] = self.index_.query_self(min(LOCAL_NEIGHBORS, len(labels) - 1))[1]
+        self.vote_ = fit_vote(self.vote, labels, lists, **options)
+        self.classes_ = classes
+        return self
+
+    def kneighbors(self, X: Any = None) -> tuple[np.ndarray, np.ndarray]:
+        """(distances, indices) of each row's neighbours; without X, the training points' own lists."""
+        check_is_fitted(self, "classes_")
+        if X is None:
+            return self.index_.query_self(self.n_neighbors)
+        X = validate_data(self, X, reset=False, **AS_POINTS)
+        return self.index_.query(self.metric_.transform(X), self.n_neighbors)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Columns follow `classes_`. Those of "nhbnn" and "anhbnn" are far too confident to be calibrated."""
+        lists = self.kneighbors(X)
+        return self.vote_.predict_proba(*lists)
+
+    def predict(self, X: Any) -> np.ndarray:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def log_odds(self, X: Any) -> np.ndarray:
+        """For two classes, a finite score for `classes_[1]` that ranks where probabilities saturate."""
+        lists = self.kneighbors(X)
+        return self.vote_.log_odds(*lists)
+
+    def _index(self, points: Any, groups: ArrayLike | None) -> Any:
+        distance = "cosine" if self.metric == "cosine" else self.distance
+        if self.reduction is None:
+            return index_by_distance(points, groups, distance)
+        return ReducedIndex(points, self.reduction, groups, distance=distance, kappa=self.reduction_neighbors)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

@@ -1,0 +1,120 @@
+"""A learnt metric as a scikit-learn transformer."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags, check_consistent_length, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.sparsefuncs import mean_variance_axis, min_max_axis
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from aortaknn.errors import InputError, unknown
+from aortaknn.metrics import METRICS, fit_metric
+from aortaknn.metrics.base import inverse_spread
+from aortaknn.runtime import serial_blas
+
+AS_POINTS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64}
+_MOST_DENSIFIED_CELLS = 2**26  # half a gigabyte
+
+
+class MetricTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Map points so that Euclidean distance between them is one of Chen et al.'s metrics.
+
+    Parameters
+    ----------
+    metric : "euclidean", "theoretical", "normalized", "empirical" or "optimized"
+        `optimized` learns from `y`, and from `groups` if they are given. `euclidean` and `normalized` keep
+        sparse input sparse; the others are fitted to a dense copy.
+    n_neighbors : int
+        The k at which `optimized` judges its checkpoints.
+    scales : sequence of float, optional
+        The Gaussian σ of aortaknn's derivative features, which `theoretical` needs.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    components_ : (outputs, features) array, sparse where it is diagonal
+        `transform(X)` is `X @ components_.T`.
+    """
+
+    def __init__(
+        self,
+        metric: str = "empirical",
+        *,
+        n_neighbors: int = 15,
+        scales: Sequence[float] | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.metric = metric
+        self.n_neighbors = n_neighbors
+        self.scales = scales
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> Self:
+        if not isinstance(self.metric, str) or self.metric not in METRICS:
+            raise unknown("metric", self.metric, METRICS)
+        check_neighbor_count(self.n_neighbors)
+        if self.metric == "optimized":
+            X, labels = validate_data(self, X, y, ensure_min_samples=2, **AS_POINTS)
+            check_classification_targets(labels)
+            check_consistent_length(X, groups)
+        else:
+            X, labels = validate_data(self, X, **AS_POINTS), None
+        # A dense diagonal matrix for 20,000 words would take 3 GB.
+        if self.metric == "euclidean":
+            self.components_ = sparse.eye_array(X.shape[1], format="csr")
+        elif self.metric == "normalized":
+            self.components_ = sparse.diags_array(_inverse_spread(X), format="csr")
+        else:
+            self.components_ = fit_metric(
+                self.metric,
+                self._dense(X),
+                labels,
+                None if groups is None else np.asarray(groups),
+                scales=self.scales,
+                k=self.n_neighbors,
+                seed=self._seed(),
+            ).components.T
+        self._n_features_out = self.components_.shape[0]
+        return self
+
+    def transform(self, X: Any) -> Any:
+        check_is_fitted(self)
+        with serial_blas():
+            return validate_data(self, X, reset=False, **AS_POINTS) @ self.components_.T
+
+    def _dense(self, X: Any) -> np.ndarray:
+        if sparse.issparse(X) and X.shape[0] * X.shape[1] > _MOST_DENSIFIED_CELLS:
+            raise InputError(
+                f"The {self.metric} metric needs a dense copy, and a sparse {X.shape} matrix is too large "
+                "for that. Reduce it first, as with TruncatedSVD, or use 'normalized' or 'cosine'."
+            )
+        return X.toarray() if sparse.issparse(X) else X
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.required = self.metric == "optimized"
+        return tags
+
+
+def check_neighbor_count(k: object) -> None:
+    if isinstance(k, bool) or not isinstance(k, Integral) or int(k) < 1:
+        raise InputError(f"n_neighbors must be a whole number of at least 1, not {k!r}.")
+
+
+def _inverse_spread(X: Any) -> np.ndarray:
+    if not sparse.issparse(X):
+        return inverse_spread(X)
+    spread, (least, most) = np.sqrt(mean_variance_axis(X, axis=0)[1]), min_max_axis(X, axis=0)
+    return np.divide(1, spread, out=np.zeros_like(spread), where=most > least)

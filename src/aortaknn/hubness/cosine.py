@@ -1,0 +1,53 @@
+"""Cosine distance by Euclidean search: between unit vectors, 1 − cos = |a − b|² / 2."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from aortaknn.errors import InputError, unknown
+from aortaknn.neighbors import NeighborIndex
+
+DISTANCES = ("euclidean", "cosine")
+
+
+class CosineIndex:
+    """A `NeighborIndex` whose distance is 1 − cos. A row of zeros is at distance 1 from any other row."""
+
+    def __init__(self, points: Any, groups: ArrayLike | None = None) -> None:
+        self._index = NeighborIndex(unit_rows(points), groups)
+        self._width = np.shape(points)[1]
+
+    def query(self, queries: Any, k: int, groups: ArrayLike | None = None) -> tuple[np.ndarray, np.ndarray]:
+        units = unit_rows(queries)
+        if units.shape[1] - 1 != self._width:
+            raise InputError(f"queries have {units.shape[1] - 1} columns, but the points have {self._width}.")
+        chords, indices = self._index.query(units, k, groups)
+        return chords**2 / 2, indices
+
+    def query_self(self, k: int) -> tuple[np.ndarray, np.ndarray]:
+        chords, indices = self._index.query_self(k)
+        return chords**2 / 2, indices
+
+
+def index_by_distance(points: Any, groups: ArrayLike | None, distance: str) -> NeighborIndex | CosineIndex:
+    if distance not in DISTANCES:
+        raise unknown("distance", distance, DISTANCES)
+    return CosineIndex(points, groups) if distance == "cosine" else NeighborIndex(points, groups)
+
+
+def unit_rows(points: Any) -> Any:
+    """Rows scaled to length 1. Rows of zeros point along one more column, or all would list them."""
+    from scipy import sparse
+
+    rows = (
+        sparse.csr_array(points, dtype=np.float64) if sparse.issparse(points) else np.asarray(points, float)
+    )
+    if rows.ndim != 2:
+        raise InputError(f"Points must be 2-D, one row for each, but have shape {rows.shape}.")
+    lengths = np.sqrt((rows * rows).sum(axis=1))[:, None]
+    if not np.isfinite(lengths).all():
+        raise InputError("The points contain NaN or infinity. Remove or fill those rows.")
+    empty = lengths == 0
+    parts = [rows / (lengths + empty), empty.astype(np.float64)]
+    return sparse.hstack(parts, format="csr") if sparse.issparse(rows) else np.hstack(parts)

@@ -1,0 +1,150 @@
+"""Secondary distances, under which a point that is close to everything no longer fills every list."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from aortaknn.errors import InputError, unknown
+from aortaknn.hubness.cosine import index_by_distance, unit_rows
+from aortaknn.runtime import in_threads
+
+REDUCTIONS = ("local_scaling", "nicdm", "mutual_proximity", "mutual_proximity_empirical")
+MOST_EMPIRICAL_POINTS = 5000  # that method holds every pair's distance
+_CELLS_AT_ONCE = 2**21
+_TINY = 1e-100  # the floor of a point's scale; a product of two is still above 0
+
+Lists = tuple[np.ndarray, np.ndarray]
+
+
+class ReducedIndex:
+    """A `NeighborIndex` under a secondary distance. It is exact: every pair is ranked, block by block.
+
+    `local_scaling`: 1 − exp(−d² / (r_x·r_z)), with r the distance to the `kappa`-th neighbour.
+    `nicdm`: d / sqrt(m_x·m_z), with m the mean distance to the `kappa` closest.
+    `mutual_proximity`: 1 − P(both x and z are farther from a third point than from each other), taking
+    each one's distances as Gaussian; `mutual_proximity_empirical` counts such points instead.
+
+    Ties go to the lower primary distance, then to the lower index. Queries never alter the index.
+    """
+
+    def __init__(
+        self,
+        points: Any,
+        method: str = "mutual_proximity",
+        groups: ArrayLike | None = None,
+        *,
+        distance: str = "euclidean",
+        kappa: int = 10,
+    ) -> None:
+        if method not in REDUCTIONS:
+            raise unknown("hubness reduction", method, REDUCTIONS)
+        self._primary = index_by_distance(points, groups, distance)
+        self._method, self._cosine, self._sparse = method, distance == "cosine", hasattr(points, "tocsr")
+        self._points = self._prepared(points)
+        count = self._points.shape[0]
+        self._groups = np.arange(count) if groups is None else np.array(groups)
+        if method == "mutual_proximity_empirical" and count > MOST_EMPIRICAL_POINTS:
+            raise InputError(
+                f"{method} takes at most {MOST_EMPIRICAL_POINTS} points, not {count}. Use mutual_proximity."
+            )
+        others = count - np.unique(self._groups, return_counts=True)[1].max()
+        if method in ("local_scaling", "nicdm") and not (
+            isinstance(kappa, Integral) and 1 <= kappa <= others
+        ):
+            raise InputError(f"kappa must be a whole number from 1 to {others} here, not {kappa!r}.")
+        self._kappa = kappa
+        self._profiles = np.concatenate(
+            in_threads(
+                lambda block: self._profile(self._distances(self._points[block], self._groups[block])),
+                self._blocks(count),
+            )
+        )
+
+    def query(self, queries: Any, k: int, groups: ArrayLike | None = None) -> Lists:
+        """(secondary distances, indices), each of shape (queries, k). A query skips its own group."""
+        self._primary.query(queries, k, groups)  # for its checks; it costs a fraction of what follows
+        return self._search(self._prepared(queries), k, None if groups is None else np.asarray(groups))
+
+    def query_self(self, k: int) -> Lists:
+        """Each indexed point's own neighbours: its group is left out or, without groups, its row."""
+        self._primary.query_self(k)
+        return self._search(self._points, k, self._groups)
+
+    def _prepared(self, points: Any) -> Any:
+        from scipy.sparse import csr_array
+
+        points = unit_rows(points) if self._cosine else points
+        if self._sparse:
+            return csr_array(points, dtype=np.float64, copy=True)
+        return np.array(points.toarray() if hasattr(points, "tocsr") else points, dtype=np.float64, order="C")
+
+    def _blocks(self, queries: int) -> list[slice]:
+        step = max(1, _CELLS_AT_ONCE // len(self._groups))
+        return [slice(start, start + step) for start in range(0, queries, step)]
+
+    def _distances(self, queries: Any, groups: np.ndarray | None) -> np.ndarray:
+        """Primary distances to every indexed point; NaN, which sorts last, to those that a query skips."""
+        if self._sparse:
+            from sklearn.metrics.pairwise import euclidean_distances
+
+            squared = euclidean_distances(queries, self._points, squared=True)
+        else:
+            from scipy.spatial.distance import cdist
+
+            squared = cdist(queries, self._points, "sqeuclidean")
+        if groups is not None:
+            squared[groups[:, None] == self._groups] = np.nan
+        return squared / 2 if self._cosine else np.sqrt(squared)
+
+    def _profile(self, distances: np.ndarray) -> np.ndarray:
+        """What the method needs to know of each row's distances."""
+        if self._method == "mutual_proximity_empirical":
+            return distances
+        if self._method == "mutual_proximity":
+            spreads = np.maximum(np.nanstd(distances, axis=1), _TINY)
+            return np.column_stack([np.nanmean(distances, axis=1), spreads])
+        closest = np.partition(distances, self._kappa - 1, axis=1)[:, : self._kappa]
+        return np.maximum(closest.mean(axis=1) if self._method == "nicdm" else closest[:, -1], _TINY)
+
+    def _ranking(self, distances: np.ndarray, k: int) -> np.ndarray:
+        """A key in the order of the secondary distance, which itself may saturate."""
+        own, theirs = self._profile(distances), self._profiles
+        if self._method == "mutual_proximity_empirical":
+            return np.array([_empirical_distances(row, theirs, k) for row in distances])
+        if self._method == "mutual_proximity":
+            from scipy.special import log_ndtr
+
+            ours = log_ndtr((own[:, :1] - distances) / own[:, 1:])
+            return -(ours + log_ndtr((theirs[:, 0] - distances) / theirs[:, 1]))
+        ratios = distances**2 / np.outer(own, theirs)
+        return np.sqrt(ratios) if self._method == "nicdm" else ratios
+
+    def _search(self, queries: Any, k: int, groups: np.ndarray | None) -> Lists:
+        keys, indices = np.empty((queries.shape[0], k)), np.empty((queries.shape[0], k), dtype=np.int64)
+
+        def search(block: slice) -> None:
+            distances = self._distances(queries[block], None if groups is None else groups[block])
+            ranking = self._ranking(distances, k)
+            rows, columns = np.nonzero(ranking <= np.partition(ranking, k - 1, axis=1)[:, [k - 1]])
+            order = np.lexsort((distances[rows, columns], ranking[rows, columns], rows))
+            best = order[np.flatnonzero(np.diff(rows, prepend=-1))[:, None] + np.arange(k)]
+            keys[block], indices[block] = ranking[rows[best], columns[best]], columns[best]
+
+        in_threads(search, self._blocks(len(keys)))
+        return -np.expm1(-keys) if self._method in ("local_scaling", "mutual_proximity") else keys, indices
+
+
+def _empirical_distances(own: np.ndarray, all_pairs: np.ndarray, k: int) -> np.ndarray:
+    """One query's empirical mutual proximity distances; NaN to points that cannot be among its k best."""
+    candidates = np.argsort(own)[: np.count_nonzero(~np.isnan(own))]
+    farther_from_both = np.full(len(own), -1)
+    done = 0
+    # Only the points ranked after z can be farther from the query than z is, which bounds z's count.
+    while done < len(candidates) and np.partition(farther_from_both, -k)[-k] < len(candidates) - done:
+        batch = candidates[done : done + 64]
+        radii = own[batch, None]
+        farther_from_both[batch] = np.count_nonzero((own > radii) & (all_pairs[batch] > radii), axis=1)
+        done += len(batch)
+    return np.where(farther_from_both >= 0, 1 - farther_from_both / max(len(candidates) - 1, 1), np.nan)
