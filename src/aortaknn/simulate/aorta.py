@@ -68,7 +68,8 @@ def _plaques(down: np.ndarray, burden: float, rng: np.random.Generator) -> np.nd
     # Calcium favours the posterior wall and L3-L4.
     liability = blobs(4.5, 0.35) + 0.28 * blobs(1.1, 0.14) + 1.6 * down[:, None] - 0.2 * facing
     onset = np.quantile(liability[np.abs(down) < 0.5], 1 - burden)
-    return _THICKEST_PLAQUE_MM * np.clip((liability - onset) / 0.5, 0, 1) * (burden > 0)
+    fading = np.clip((down[-1] - np.abs(down)) / 0.08, 0, 1)[:, None]  # towards the tube's two ends
+    return _THICKEST_PLAQUE_MM * np.clip((liability - onset) / 0.5, 0, 1) * fading * (burden > 0)
 
 
 def _project(thickness_mm: np.ndarray, radius_mm: float) -> np.ndarray:

@@ -46,6 +46,7 @@ def simulate_film(
     spine = stack_vertebrae(stream("spine"))
     add_skeleton(canvas, spine, stream("skeleton"))
     add_abdomen(canvas, stream("abdomen"))
+    canvas.water -= np.median(canvas.water[::8, ::8])  # automatic exposure control
 
     corners = np.array([spine[level].corners() for level in range(4)])
     landmarks = np.round(stream("landmarks").normal(corners, _LANDMARK_ERROR_MM) / spacing, 1)
@@ -83,7 +84,7 @@ def _frame_coordinates(frame: SpineFrame, shape: tuple[int, int]) -> list[np.nda
 
 def _expose(canvas: Canvas, rng: np.random.Generator) -> np.ndarray:
     """Beer-Lambert attenuation, then scatter, blur and quantum noise, then a film's S-shaped response."""
-    primary = np.exp(-_WATER_PER_MM * (canvas.water - np.median(canvas.water[::8, ::8])))
+    primary = np.exp(-_WATER_PER_MM * canvas.water)
     primary = ndimage.gaussian_filter(primary, rng.uniform(0.15, 0.35) / canvas.spacing_mm)
     scatter = ndimage.uniform_filter(primary, round(60 / canvas.spacing_mm))
     share = rng.uniform(0.2, 0.4)

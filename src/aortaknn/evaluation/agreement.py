@@ -1,0 +1,73 @@
+"""Agreement between AAC-24 from predicted maps and from annotations."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from aortaknn.evaluation.measures import FEWEST_PATIENTS, Cohort, ratio
+from aortaknn.scoring import CATEGORIES
+
+_LIMITS = 1.96  # standard deviations that hold 95% of differences
+
+
+class Agreement(NamedTuple):
+    measures: pd.DataFrame  # measure, value, low, high, films
+    pairs: pd.DataFrame  # id, patient, annotated, predicted, difference; the worst first
+    confusion: pd.DataFrame  # annotated, predicted, films, and their share of that annotated category
+
+
+def agreement_tables(
+    predicted: Sequence[Mapping[str, Any]],
+    annotated: Sequence[Mapping[str, Any]],
+    patients: Sequence[str],
+    seed: int,
+) -> Agreement:
+    """From each film's two score rows (`FilmScore.as_row`). A film that lacks either score is left out."""
+    scored = [
+        (truth["id"], patient, int(truth["aac24"]), int(found["aac24"]), truth["category"], found["category"])
+        for found, truth, patient in zip(predicted, annotated, patients, strict=True)
+        if pd.notna(found["aac24"]) and pd.notna(truth["aac24"])
+    ]
+    films = pd.DataFrame(scored, columns=["id", "patient", "annotated", "predicted", "was", "called"])
+    cohort = Cohort(films["patient"].tolist(), seed)
+    truth, found = films["annotated"].to_numpy(float), films["predicted"].to_numpy(float)
+    difference = found - truth
+    bias, reach = cohort.mean(difference), _LIMITS * np.sqrt(cohort.spread(difference))
+    measures = cohort.table(
+        {
+            "aac24_icc": _icc(cohort, truth, found),
+            "aac24_mean_absolute_error": cohort.mean(np.abs(difference)),
+            "aac24_bias": bias,
+            "aac24_lower_limit": bias - reach,
+            "aac24_upper_limit": bias + reach,
+            "category_agreement": cohort.mean((films["was"] == films["called"]).to_numpy()),
+        }
+    )
+    pairs = films.drop(columns=["was", "called"]).assign(difference=difference.astype(int))
+    worst_first = pairs.iloc[np.argsort(-np.abs(difference), kind="stable")].reset_index(drop=True)
+    return Agreement(measures, worst_first, _confusion(cohort, films["was"], films["called"]))
+
+
+def _icc(cohort: Cohort, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Shrout and Fleiss's ICC(2,1): two-way random effects, absolute agreement, a single rating.
+
+    With two raters, the mean squares of the ANOVA follow from the sums and differences of the ratings.
+    """
+    films = cohort.total(np.ones(cohort.films))
+    if cohort.patients < FEWEST_PATIENTS:
+        return np.full_like(films, np.nan)
+    between_films = cohort.spread(first + second) / 2
+    between_raters = films * cohort.mean(first - second) ** 2 / 2
+    error = cohort.spread(first - second) / 2
+    icc = ratio(between_films - error, between_films + error + 2 * (between_raters - error) / films)
+    return np.where(between_films + error > 0, icc, np.nan)  # films that do not differ cannot correlate
+
+
+def _confusion(cohort: Cohort, annotated: pd.Series, predicted: pd.Series) -> pd.DataFrame:
+    was, called = np.repeat(CATEGORIES, len(CATEGORIES)), np.tile(CATEGORIES, len(CATEGORIES))
+    in_row = annotated.to_numpy(str)[:, None] == was
+    in_cell = in_row & (predicted.to_numpy(str)[:, None] == called)
+    share = cohort.curve("share", ratio(cohort.total(in_cell), cohort.total(in_row)))
+    return pd.DataFrame({"annotated": was, "predicted": called, "films": in_cell.sum(axis=0), **share})

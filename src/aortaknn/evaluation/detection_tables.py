@@ -1,0 +1,72 @@
+"""Many films' detection counts → Dice, Brier score, reliability and FROC, with intervals."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from aortaknn.errors import InputError
+from aortaknn.evaluation.detection import FROC_THRESHOLDS, RELIABILITY_EDGES
+from aortaknn.evaluation.measures import Cohort, ratio
+
+
+class Detection(NamedTuple):
+    measures: pd.DataFrame  # measure, value, low, high, films
+    froc: pd.DataFrame  # threshold, false_per_film, sensitivity; the last two with _low and _high
+    reliability: pd.DataFrame  # bin_low, bin_high, pixels, probability, observed (with _low and _high)
+
+
+def film_dice(summary: Mapping[str, np.ndarray]) -> float:
+    """Missing for a film without annotated calcium, where one pixel would turn a 1 into a 0."""
+    if summary["annotated_pixels"] == 0:
+        return np.nan
+    return float(2 * summary["shared_pixels"] / (summary["annotated_pixels"] + summary["detected_pixels"]))
+
+
+def detection_tables(
+    summaries: Sequence[Mapping[str, np.ndarray]], patients: Sequence[str], seed: int
+) -> Detection:
+    """From each film's `film_detection` and its patient."""
+    if not summaries:
+        raise InputError("No film has both a mask and a map, so there is no detection to evaluate.")
+    counts = {name: np.array([summary[name] for summary in summaries]) for name in summaries[0]}
+    cohort = Cohort(patients, seed)
+    total = {name: cohort.total(values) for name, values in counts.items()}
+
+    calcified = counts["annotated_pixels"] > 0
+    with_calcium, without = (
+        Cohort(np.array(patients)[kept].tolist(), seed) for kept in (calcified, ~calcified)
+    )
+    dice = np.array([film_dice(summary) for summary in summaries])
+    pixels = total["bin_pixels"].sum(axis=1)
+    prevalence = total["bin_calcium"].sum(axis=1) / pixels
+    brier = total["squared_error"] / pixels
+    over_all_films = {
+        "pooled_dice": ratio(
+            2 * total["shared_pixels"], total["annotated_pixels"] + total["detected_pixels"]
+        ),
+        "brier": brier,
+        "brier_skill": 1 - ratio(brier, prevalence * (1 - prevalence)),
+        "deposit_sensitivity": ratio(total["found_and_false"][:, 0], total["deposits"]),
+        "false_detections_per_film": cohort.mean(counts["found_and_false"][:, 1]),
+    }
+    measures = [
+        with_calcium.table({"dice": with_calcium.mean(dice[calcified])}),
+        without.table({"clear_film_specificity": without.mean(counts["detected_pixels"][~calcified] == 0)}),
+        cohort.table(over_all_films),
+    ]
+    sensitivity = ratio(total["froc_found_and_false"][..., 0], total["deposits"][:, None])
+    froc = {
+        "threshold": FROC_THRESHOLDS,
+        **cohort.curve("false_per_film", cohort.mean(counts["froc_found_and_false"][..., 1])),
+        **cohort.curve("sensitivity", sensitivity),
+    }
+    reliability = {
+        "bin_low": RELIABILITY_EDGES[:-1],
+        "bin_high": RELIABILITY_EDGES[1:],
+        "pixels": counts["bin_pixels"].sum(axis=0),
+        "probability": ratio(total["bin_probability"][0], total["bin_pixels"][0]),
+        **cohort.curve("observed", ratio(total["bin_calcium"], total["bin_pixels"])),
+    }
+    return Detection(pd.concat(measures, ignore_index=True), pd.DataFrame(froc), pd.DataFrame(reliability))

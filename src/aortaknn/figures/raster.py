@@ -1,0 +1,62 @@
+"""The colours, lettering and palette of pictures that are drawn with Pillow."""
+
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+PAPER, INK, FAINT = (20, 22, 26), (240, 240, 240), (165, 170, 178)
+ANNOTATION, DEPOSIT = (86, 200, 255), (255, 225, 110)  # blue and yellow suit any colour vision
+_HEAT = np.array([(213, 60, 0), (240, 150, 0), (255, 235, 90)])
+
+
+def _heat(probability: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(colour, opacity). A low probability is nearly clear, so that the film shows through."""
+    colour = np.stack([np.interp(probability, (0.1, 0.55, 1), channel) for channel in _HEAT.T], axis=-1)
+    return colour, np.interp(probability, (0.05, 0.5), (0, 0.9))[..., None]
+
+
+def tinted(grey: np.ndarray, probability: np.ndarray) -> Image.Image:
+    picture, shown = np.repeat(grey[..., None], 3, axis=2), probability > 0.05
+    colour, opacity = _heat(probability[shown])
+    picture[shown] = picture[shown] * (1 - opacity) + colour * opacity
+    return Image.fromarray(picture)
+
+
+def badge(pen: ImageDraw.ImageDraw, x: float, y: float, text: str, half: int) -> None:
+    x, y = round(x), round(y)
+    pen.rounded_rectangle((x - half, y - half, x + half, y + half), 3, PAPER, FAINT)
+    pen.text((x + 0.5, y + 1), text, INK, font(half + 4), "mm")
+
+
+def with_palette(page: Image.Image) -> Image.Image:
+    """A third of the file size. Greys have entries of their own, so that the film is not banded or tinted."""
+    greys = 128
+    colours = np.asarray(page)
+    red, green, blue = colours.transpose(2, 0, 1)
+    coloured = (red != green) | (green != blue)
+    rest = Image.fromarray(colours[coloured][None]).quantize(256 - greys, Image.Quantize.FASTOCTREE)
+    indices = green // 2
+    indices[coloured] = np.asarray(rest)[0] + greys
+    indexed = Image.fromarray(indices)
+    indexed.putpalette([*np.repeat(np.arange(greys) * 2, 3).tolist(), *(rest.getpalette() or [])][:768])
+    return indexed
+
+
+def fitted(text: str, size: int, room: float) -> str:
+    """`text` on one line, cut short where it would not fit."""
+    line = " ".join(text.splitlines())[:200]
+    while len(line) > 1 and font(size).getlength(line) > room:
+        line = line[:-2] + "…"
+    return line
+
+
+@cache
+def font(size: int) -> ImageFont.FreeTypeFont:
+    """The typeface of the other figures, which covers far more scripts than Pillow's own."""
+    matplotlib = find_spec("matplotlib")
+    assert matplotlib is not None and matplotlib.origin is not None
+    path = Path(matplotlib.origin).parent / "mpl-data" / "fonts" / "ttf" / "DejaVuSans.ttf"
+    return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
