@@ -21,7 +21,7 @@ def _kept_lines(pixels: np.ndarray) -> slice:
     kept = np.flatnonzero(~blank)
     if len(kept) < _LEAST_KEPT * len(lines):
         return slice(None)
-    return slice(kept[0], kept[-1] + 1)
+    return slice(int(kept[0]), int(kept[-1]) + 1)
 
 
 def fill_padding(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ No message here quotes the header's text, which may identify a patient.
 import math
 import struct
 import zlib
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ from aortaknn.io.polygons import fill_ellipse, fill_rings
 
 # pydicom's own permissively licensed plug-ins cannot read 12-bit JPEG; imagecodecs reads all of these.
 _CODECS = {
-    **dict.fromkeys(uid.JPEGTransferSyntaxes, "jpeg_decode"),
+    **dict.fromkeys(uid.JPEGTransferSyntaxes, "jpeg8_decode"),
     **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "jpegls_decode"),
     **dict.fromkeys(uid.JPEG2000TransferSyntaxes, "jpeg2k_decode"),
 }
@@ -31,7 +32,7 @@ _META_START = 144  # the preamble, "DICM", and the element that gives the length
 
 
 def open_dataset(path: Path) -> Dataset:
-    """The header, checked against the limits. Pixels are read when first asked for."""
+    """The data set, checked against the limits. No pixel is decoded yet."""
     check_limit(path.stat().st_size, MAX_UNPACKED_BYTES, "bytes")
     content = path.read_bytes()
     if content[128:132] != b"DICM":
@@ -100,14 +101,14 @@ def _decode(frame: bytes, codec: str, dataset: Dataset) -> np.ndarray:
     if b"\xff\xd9" not in frame[-16:] and not frame.rstrip(b"\0").endswith(b"\xff\xd9"):
         raise EOFError  # libjpeg would paint the missing rows grey
     room = bytearray(math.prod(shape) * min(dataset.SamplesPerPixel, 3) * 2)
-    values = getattr(imagecodecs, codec.replace("jpeg_", "jpeg8_"))(frame, out=room)
+    values = getattr(imagecodecs, codec)(frame, out=room)
     if values.shape[:2] != shape:
         raise ValueError
     return values
 
 
 def brightness(dataset: Dataset, stored: np.ndarray) -> np.ndarray:
-    """The modality step, then one inversion for MONOCHROME1. Windows and presentation LUTs are for screens."""
+    """The modality step, then one inversion for MONOCHROME1. Windows are only for screens."""
     photometric = str(dataset.get("PhotometricInterpretation", "")).strip().upper()
     if photometric == "PALETTE COLOR":
         return apply_color_lut(stored, dataset)[..., :3]
@@ -133,16 +134,15 @@ def brightness(dataset: Dataset, stored: np.ndarray) -> np.ndarray:
     return np.subtract(np.float32(both_ends), values, out=values) if photometric == "MONOCHROME1" else values
 
 
-def spacing(dataset: Dataset) -> tuple[tuple[float, float] | None, str | None]:
-    """(row, column) in mm and the tag that gave it. Zero means unknown."""
+def spacings(dataset: Dataset) -> dict[str, tuple[float, float]]:
+    """(row, column) in mm by tag, the best first. Zero means unknown."""
+    found = {}
     for tag in _SPACING_TAGS:
-        try:
+        with suppress(TypeError, ValueError):
             sizes = [float(size) for size in _values(dataset, tag)]
-        except (TypeError, ValueError):
-            continue
-        if len(sizes) in (1, 2) and all(0 < size < math.inf for size in sizes):
-            return (sizes[0], sizes[-1]), tag
-    return None, None
+            if len(sizes) in (1, 2) and all(0 < size < math.inf for size in sizes):
+                found[tag] = sizes[0], sizes[-1]
+    return found
 
 
 def exposed(dataset: Dataset, stored: np.ndarray) -> np.ndarray:
@@ -156,9 +156,14 @@ def exposed(dataset: Dataset, stored: np.ndarray) -> np.ndarray:
     for device in ("Collimator", "Shutter"):
         for outline in _values(dataset, f"{device}Shape"):
             opening = _opening(dataset, device, outline, shape)
-            if opening is not None and opening.any():  # some devices write zeros for "not known"
+            if opening is not None and _believable(opening):
                 valid &= opening
     return valid
+
+
+def _believable(opening: np.ndarray) -> bool:
+    """Some devices write zeros here, or millimetres from the beam's axis, which would hide the patient."""
+    return bool(opening[opening.shape[0] // 2, opening.shape[1] // 2] or opening.mean() > 0.25)
 
 
 def _as_stored(limit: int | bytes, dataset: Dataset) -> int:

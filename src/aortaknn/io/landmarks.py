@@ -8,45 +8,73 @@ import numpy as np
 
 from aortaknn.errors import InputError
 from aortaknn.geometry import CORNERS, VERTEBRAE
+from aortaknn.io.documents import load_json
 from aortaknn.io.guards import reading
 from aortaknn.io.kinds import kind_of
+from aortaknn.io.markups import Point, labelme_points, slicer_points
+from aortaknn.io.radiograph import Radiograph
+from aortaknn.io.sheet import format_spacing
 from aortaknn.io.spreadsheet import keyword, read_spreadsheet
-
-Point = tuple[str, float, float]  # name, x, y
 
 _NAMES = [f"{vertebra} {corner}" for vertebra in VERTEBRAE for corner in CORNERS]
 _OTHER_VERTEBRA = re.compile(r"(l[56]|(t|th|s|c)\d+)_")
 _GROUPED = re.compile(r"[+-]?\d{1,3}([., '’\xa0\u202f])\d{3}(?!\1)[.,]\d+")  # 1,234.5 or 1.234,5
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][.,]\d{3}")
-_SPINE_MM = (50.0, 400.0)  # from the top of L1 to the bottom of L4; about 140 in an adult
+_ADULT_SPINE_MM = 140.0  # from the top of L1 to the bottom of L4
+_SPINE_MM = (30.0, 400.0)
 
 
 def read_landmarks(
-    path: Path, shape: tuple[int, ...], file_spacing: tuple[float, float] | None = None
-) -> np.ndarray:
-    """(vertebra, corner, (x, y)) in 0-based pixel centres. Slicer's millimetres need the file's own spacing."""
+    path: Path, radiograph: Radiograph, spacing_mm: tuple[float, float] | None
+) -> tuple[np.ndarray, list[str]]:
+    """(vertebra, corner, (x, y)) in 0-based pixel centres, and warnings."""
+    shape, warnings = radiograph.pixels.shape, []
     with reading(path):
-        if kind_of(path) == "JSON" or path.suffix.lower() == ".fcsv":
-            from aortaknn.io.markups import read_points
-
-            points = read_points(path, shape, file_spacing)
+        document = load_json(path) if kind_of(path) == "JSON" else None
+        if document is None:
+            landmarks = _arrange(_table_points(path))
+        elif "shapes" in document:
+            landmarks = _arrange(labelme_points(document, shape))
+        elif "markups" in document:
+            landmarks = _arrange(slicer_points(document))
+            used = radiograph.spacing_mm or _slicer_spacing(landmarks, spacing_mm)
+            landmarks = landmarks / used[::-1]
+            if radiograph.spacing_mm is None or radiograph.two_spacings:
+                warnings.append(
+                    f"{path} do not say what pixel size Slicer used, and {format_spacing(used)} mm was "
+                    "assumed. See that they fit with `aortaknn check --draw`."
+                )
         else:
-            points = _table_points(path)
-        landmarks = _arrange(points)
+            raise InputError("this JSON is neither labelme points nor 3D Slicer markups.")
         _check_order(landmarks)
         if not ((landmarks >= 0) & (landmarks < shape[::-1])).all(axis=-1).any():
             raise InputError(f"all landmarks lie outside the image of {shape[0]} × {shape[1]} pixels.")
-    return landmarks
+        if (
+            spacing_mm
+            and not _SPINE_MM[0] <= (length := _spine_length(landmarks, spacing_mm)) <= _SPINE_MM[1]
+        ):
+            raise InputError(
+                f"L1 to L4 would be {length:.0f} mm long, and an adult's are about {_ADULT_SPINE_MM:.0f}. "
+                "Check spacing_mm, and that x and y are this image's pixels."
+            )
+    return landmarks, warnings
 
 
-def check_spine_length(landmarks: np.ndarray, spacing_mm: tuple[float, float]) -> None:
+def names_a_corner(label: str) -> bool:
+    return any(_names_for(label))
+
+
+def _spine_length(landmarks: np.ndarray, spacing_mm: tuple[float, float]) -> float:
     top, bottom = landmarks[0, ::2].mean(axis=0), landmarks[-1, 1::2].mean(axis=0)
-    length = float(np.linalg.norm((bottom - top) * spacing_mm[::-1]))
-    if not _SPINE_MM[0] <= length <= _SPINE_MM[1]:
-        raise InputError(
-            f"L1 to L4 would be {length:.3g} mm long, and an adult's are about 140. "
-            "Check spacing_mm, and that x and y are this image's pixels."
-        )
+    return float(np.linalg.norm((bottom - top) * spacing_mm[::-1]))
+
+
+def _slicer_spacing(landmarks: np.ndarray, spacing_mm: tuple[float, float] | None) -> tuple[float, float]:
+    """Slicer takes 1 mm for an image with no pixel size, unless its user typed the true one in."""
+    if spacing_mm is None:
+        return 1.0, 1.0
+    lengths = {used: _spine_length(landmarks / used[::-1], spacing_mm) for used in ((1.0, 1.0), spacing_mm)}
+    return min(lengths, key=lambda used: abs(np.log(lengths[used] / _ADULT_SPINE_MM)))
 
 
 def _table_points(path: Path) -> list[Point]:

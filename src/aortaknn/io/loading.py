@@ -10,9 +10,9 @@ from aortaknn.errors import InputError
 from aortaknn.geometry import Film, SpineFrame, anterior_side
 from aortaknn.io.annotations import Target, read_annotation
 from aortaknn.io.borders import fill_padding, inside_borders
-from aortaknn.io.landmarks import check_spine_length, read_landmarks
+from aortaknn.io.landmarks import read_landmarks
 from aortaknn.io.options import ReadOptions
-from aortaknn.io.quality import spacing_warnings
+from aortaknn.io.quality import looks_inverted, spacing_warnings
 from aortaknn.io.radiograph import Radiograph, read_radiograph
 from aortaknn.io.sheet import SheetRow
 
@@ -76,6 +76,10 @@ class _Loader:
 
         if mask is not None:
             self.clip(mask, region)
+        if spacing is not None and looks_inverted(pixels, spacing):
+            self.warnings.append(
+                f"The image {row.image} looks inverted: its bone seems dark. If so, save it with bone bright."
+            )
         anterior = row.anterior or ("left" if landmarks is None else anterior_side(landmarks))
         return Film(row.id, pixels, spacing, region, mask, landmarks, anterior, tuple(self.warnings))
 
@@ -91,23 +95,17 @@ class _Loader:
         return None
 
     def landmarks(self, radiograph: Radiograph, spacing: tuple[float, float] | None) -> np.ndarray | None:
-        row, landmarks = self.row, None
-        if row.landmarks:
+        if path := self.row.landmarks:
             with self.noting("landmarks"):
-                landmarks = read_landmarks(
-                    Path(row.landmarks), radiograph.pixels.shape, radiograph.spacing_mm
-                )
-        if landmarks is None:
-            return None
-        if spacing is not None:
-            with self.noting(f"landmarks {row.landmarks}:"):
-                check_spine_length(landmarks, spacing)
-        if row.anterior not in (None, side := anterior_side(landmarks)):
-            self.problem(
-                f"anterior is {row.anterior!r}, but the landmarks {row.landmarks} have the belly on the {side}. "
-                "Correct one of them."
-            )
-        return landmarks
+                landmarks, warnings = read_landmarks(Path(path), radiograph, spacing)
+                self.warnings += [f"The landmarks {warning}" for warning in warnings]
+                if self.row.anterior not in (None, side := anterior_side(landmarks)):
+                    raise InputError(
+                        f"{path}: they have the belly on the {side}, but the sheet's anterior is "
+                        f"{self.row.anterior!r}. Correct one of them."
+                    )
+                return landmarks
+        return None
 
     def default_region(
         self, pixels: np.ndarray, landmarks: np.ndarray | None, spacing: tuple[float, float] | None
@@ -133,6 +131,4 @@ class _Loader:
                 f"{1 - kept / drawn:.0%} of the mask {self.row.mask} lies outside the region, and is ignored."
             )
         if kept > np.count_nonzero(region) / 2:
-            self.warnings.append(
-                f"The mask {self.row.mask} covers most of the region. Is it black on white, or the region itself?"
-            )
+            self.warnings.append(f"The mask {self.row.mask} covers most of the region. Is it black on white?")

@@ -7,7 +7,7 @@ MAX_TOKEN_LENGTH = 180  # file systems allow 255 bytes, and Snakemake and we add
 
 
 def file_token(id: str) -> str:
-    """`id` with all but ASCII letters, digits, `-` and `_` percent-encoded; `urllib.parse.unquote` undoes it."""
+    """`id` with all but ASCII letters, digits, `-` and `_` percent-encoded, as `unquote` reads it."""
     return quote(id, safe="").replace(".", "%2E").replace("~", "%7E")
 
 

@@ -10,6 +10,8 @@ from aortaknn.io.sheet import format_spacing
 
 _PIXEL_MM = (0.02, 0.8)  # detectors have 0.05 to 0.2, DXA scanners up to 0.7; 1 is a converter's default
 _LONGEST_FILM_MM = 1500.0
+_RIDGE_PIXEL_MM = 0.6
+_LEAST_BRIGHT_RIDGES = 0.46  # 16 real films had 0.56 to 0.78, so their negatives have 0.44 or less
 
 
 def pixel_digest(film: Film) -> str:
@@ -48,3 +50,22 @@ def spacing_warnings(
         f"A pixel size of {format_spacing(spacing_mm)} mm (from {source}) is implausible: the film would be "
         f"{extent[0]:.0f} × {extent[1]:.0f} mm. Give the right one in the sheet's spacing_mm."
     ]
+
+
+def looks_inverted(pixels: np.ndarray, spacing_mm: tuple[float, float]) -> bool:
+    """Cortex and trabeculae make thin bright lines, so in a negative most of the sharpest lines are dark."""
+    from PIL import Image
+    from scipy.ndimage import gaussian_filter
+
+    factors = [max(round(_RIDGE_PIXEL_MM / max(size, _PIXEL_MM[0])), 1) for size in spacing_mm[::-1]]
+    small = np.asarray(Image.fromarray(pixels).reduce((factors[0], factors[1])))
+    if min(small.shape) < 100:
+        return False
+    yy, xy, xx, y, x = (
+        gaussian_filter(small, 1, order=order)[8:-8, 8:-8]
+        for order in ((2, 0), (1, 1), (0, 2), (1, 0), (0, 1))
+    )
+    lineness = np.hypot(yy - xx, 2 * xy) - np.hypot(y, x)  # curved one way only, and not an edge
+    bright = (yy + xx)[lineness > np.percentile(lineness, 98)] < 0
+    # Four standard errors below a half, so that noise alone raises no alarm.
+    return len(bright) > 0 and bool(bright.mean() < min(_LEAST_BRIGHT_RIDGES, 0.5 - 2 / np.sqrt(len(bright))))

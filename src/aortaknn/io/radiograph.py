@@ -24,6 +24,7 @@ class Radiograph:
     valid: np.ndarray | None = None  # False where the file declares padding or a collimator; None if nowhere
     sop_uid: str | None = field(default=None, repr=False)  # only to match a DICOM SEG: UIDs may embed dates
     turned: bool = False  # by its EXIF orientation
+    two_spacings: bool = False  # the header has the detector's too, and other programs may have used that
 
 
 def read_radiograph(path: str | os.PathLike[str], channel: str = "luminance") -> Radiograph:
@@ -52,7 +53,10 @@ def _from_dicom(path: Path, channel: str) -> Radiograph:
         raise InputError("this is a DICOM segmentation, not a radiograph. It belongs in the mask column.")
     stored = dicom.only_frame(dataset)
     pixels, valid = _finite(_grey(dicom.brightness(dataset, stored), channel), dicom.exposed(dataset, stored))
-    return Radiograph(pixels, *dicom.spacing(dataset), valid, dataset.get("SOPInstanceUID"))
+    spacings = dicom.spacings(dataset)
+    source, spacing = next(iter(spacings.items()), (None, None))
+    uid = dataset.get("SOPInstanceUID")
+    return Radiograph(pixels, spacing, source, valid, uid, two_spacings=len(set(spacings.values())) > 1)
 
 
 def _from_picture(path: Path, kind: str, channel: str) -> Radiograph:

@@ -141,7 +141,8 @@ def _near_misses(header: list[str]) -> list[str]:
     problems = []
     for name in header:
         stem = re.sub(r"^path_|_?(path|file|filename|id|side)$", "", name)
-        if name not in COLUMNS and (close := get_close_matches(stem, meant, n=1, cutoff=0.75)):
+        alike = [other for other in meant if other[0] == stem[:1] and abs(len(other) - len(stem)) <= 2]
+        if name not in COLUMNS and (close := get_close_matches(stem, alike, n=1, cutoff=0.75)):
             problems.append(
                 f"the column {name!r} would be ignored. Did you mean {meant[close[0]]!r}? "
                 f"If not, add an empty column of that name, or rename this one."

@@ -27,7 +27,7 @@ def read_slice(path: Path, kind: str) -> np.ndarray:
 
 
 def read_nrrd(path: Path) -> tuple[np.ndarray, dict[str, Any]]:
-    """(layers, rows, columns), and the header. Layers are colours, or a segmentation's overlapping segments."""
+    """(layers, rows, columns), and the header. Layers are colours, or overlapping segments."""
     import nrrd
 
     with path.open("rb") as stream:

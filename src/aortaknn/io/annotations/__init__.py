@@ -7,7 +7,7 @@ import numpy as np
 
 from aortaknn.errors import InputError
 from aortaknn.io.annotations.labels import Target, choose
-from aortaknn.io.guards import reading
+from aortaknn.io.guards import MAX_SHAPES, check_limit, reading
 from aortaknn.io.kinds import PICTURES, kind_of
 
 __all__ = ["Target", "read_annotation"]
@@ -19,7 +19,7 @@ _READERS = {  # imported on first use
     "DICOM": "dicom_seg.read",
     "ImageJ ROI": "imagej.read",
     "zip": "imagej.read_set",
-    "JSON": "documents.read",
+    "JSON": "json_formats.read",
     "XML": "cvat.read",
 }
 
@@ -37,10 +37,17 @@ def read_annotation(
             )
         module, function = _READERS[kind].split(".")
         annotation = getattr(import_module(f"{__name__}.{module}"), function)(path, target)
+        check_limit(len(annotation.shapes), MAX_SHAPES, "shapes")
         shapes, warnings = choose(annotation, None if label is None else str(label), setting)
         canvas = np.zeros(target.shape, dtype=bool)
         for shape in shapes:
-            shape.paint(canvas)
+            if shape.erases:
+                erased = np.zeros_like(canvas)
+                shape.paint(erased)
+                canvas[erased] = False
+            else:
+                shape.paint(canvas)
+
     if turned != annotation.turned:
         warnings.append(
             "only one of it and the image has an EXIF rotation; both were taken as a viewer shows them. "

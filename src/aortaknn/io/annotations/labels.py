@@ -32,6 +32,9 @@ class Target:
                 f"{self.shape[1]}. {hint}Export it on the image's own grid; it is never resized."
             )
 
+    def is_named(self, name: str) -> bool:
+        return _likeness(_parts(self.path), _parts(name))[0] > 0
+
     def find_among(self, names: Sequence[str]) -> int:
         """Which of a file's images this is: by name, then without the extension, then by folders."""
         own = _parts(self.path)
@@ -52,6 +55,10 @@ class Shape:
     label: str  # empty if it has no name
     paint: Painter
     aliases: tuple[str, ...] = ()  # its value, colour or longer name
+    erases: bool = False  # a hole in whatever was drawn before it
+
+    def answers_to(self, wanted: str) -> bool:
+        return _matches(wanted, (self.label, *self.aliases))
 
 
 @dataclass(frozen=True)
@@ -80,16 +87,23 @@ def patch(pixels: Callable[[], np.ndarray], top: int = 0, left: int = 0) -> Pain
     return paint
 
 
-def no_area(kind: str) -> Painter:
+def runs(counts: Sequence[int], shape: Sequence[int]) -> np.ndarray:
+    """Run lengths of background and foreground in turn, row by row."""
+    if min(counts, default=0) < 0 or sum(counts) != shape[0] * shape[1]:
+        raise InputError("a run-length mask does not add up to its size. Export it again.")
+    return np.repeat(np.arange(len(counts)) % 2 == 1, counts).reshape(shape)
+
+
+def unreadable(kind: str) -> Painter:
     def refuse(canvas: np.ndarray) -> None:
-        raise InputError(f"it holds a shape of kind {kind!r}, which has no area. Outline it, or remove it.")
+        raise InputError(f"it holds a shape of kind {kind!r}, which is not read. Redraw it as a polygon.")
 
     return refuse
 
 
 def choose(annotation: Annotation, wanted: str | None, setting: str) -> tuple[list[Shape], list[str]]:
     """The shapes that `wanted` names, and any warning. `setting` is the config key that it came from."""
-    shapes = list(annotation.shapes)
+    shapes = [shape for shape in annotation.shapes if not shape.erases]
     labels = list({folded(_title(shape)): _title(shape) for shape in shapes}.values())
     if wanted is None:
         if len(labels) > 1:
@@ -97,9 +111,9 @@ def choose(annotation: Annotation, wanted: str | None, setting: str) -> tuple[li
                 f"it has several labels: {listing(labels)}. Say which is meant with the setting {setting} "
                 "('*' takes them all)."
             )
-        return shapes, []
-    if chosen := [shape for shape in shapes if _matches(wanted, (shape.label, *shape.aliases))]:
-        return chosen, []
+        return list(annotation.shapes), []
+    if any(shape.answers_to(wanted) for shape in shapes):
+        return [shape for shape in annotation.shapes if shape.erases or shape.answers_to(wanted)], []
     if not shapes or _matches(wanted, annotation.declared):
         return [], []
     unnamed = not any(shape.label for shape in shapes)

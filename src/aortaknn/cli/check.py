@@ -1,0 +1,128 @@
+"""Read every file of a study, train nothing, and list all of its problems."""
+
+import argparse
+import csv
+import sys
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from aortaknn.errors import InputError
+
+if TYPE_CHECKING:
+    from aortaknn.geometry import Film
+    from aortaknn.io.options import ReadOptions
+    from aortaknn.io.sheet import SheetRow
+
+_COLUMNS = ("id", "rows", "columns", "spacing_mm", "region_pixels", "mask_pixels")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("sheet", metavar="SHEET", type=Path, help="the sample sheet: CSV, TSV or xlsx")
+    parser.add_argument(
+        "--config",
+        metavar="KEY=VALUE",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="settings, as for a run; such as calcium_label=2, channel=green or scale_unit=px",
+    )
+    parser.add_argument(
+        "--configfile", metavar="FILE", type=Path, help="a file of settings, on top of ./config.yaml if there"
+    )
+    parser.add_argument("--draw", metavar="DIR", type=Path, help="draw each film as read, in DIR/<id>.png")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from aortaknn.io import duplicate_warnings, pixel_digest, study_problems
+    from aortaknn.io.sheet import parse_sheet
+
+    options = _options(arguments)
+    rows, problems = parse_sheet(arguments.sheet)
+    if arguments.draw:
+        _refuse_overwriting(arguments.draw, rows)
+    untrainable = [] if problems else study_problems(rows)  # part of a sheet would mislead
+    warnings, digests, calcium = [], [], []
+    table = csv.writer(sys.stdout, lineterminator="\n")
+    table.writerow(_COLUMNS)
+    for row in rows:
+        try:
+            film = _load(row, options)
+        except InputError as error:
+            problems += str(error).splitlines()
+            continue
+        table.writerow(_summary(film))
+        warnings += [f"Row {row.id!r}: {warning}" for warning in film.warnings]
+        digests.append((row.id, row.patient, pixel_digest(film)))
+        calcium += [] if film.mask is None else [film.mask.any()]
+        if arguments.draw:
+            from aortaknn.figures.films import film_picture
+
+            film_picture(film, _picture_path(arguments.draw, row))
+    if calcium and not any(calcium) and not problems:
+        untrainable.append("No mask has calcium inside its region.")
+    warnings += duplicate_warnings(digests)
+    warnings += [f"{reason} (This stops training, not prediction.)" for reason in untrainable]
+    lines = [*(f"warning: {text}" for text in warnings), *(f"error: {text}" for text in problems)]
+    sys.stdout.flush()
+    sys.stderr.writelines(f"{line}\n" for line in lines)
+    return 1 if problems else 0
+
+
+def _options(arguments: argparse.Namespace) -> "ReadOptions":
+    from aortaknn import settings
+    from aortaknn.io.options import ReadOptions
+
+    given = settings.read_config(own) if (own := Path("config.yaml")).is_file() else {}
+    if arguments.configfile:
+        given |= settings.read_config(arguments.configfile)
+    for pair in arguments.config:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(f"--config takes KEY=VALUE, not {pair!r}. Put the sheet before --config.")
+        given[key] = value
+    resolved = settings.resolve(given)
+    return ReadOptions(**{field.name: resolved[field.name] for field in fields(ReadOptions)})
+
+
+def _load(row: "SheetRow", options: "ReadOptions") -> "Film":
+    """A missing pixel size is only a warning here, so that the rest of the row is still shown."""
+    from aortaknn.io.loading import NO_SPACING, load_film
+
+    film = load_film(row, replace(options, scale_unit="px"))
+    if film.spacing_mm is None and options.scale_unit == "mm":
+        return replace(film, warnings=(f"The image {row.image} {NO_SPACING}", *film.warnings))
+    return film
+
+
+def _summary(film: "Film") -> tuple[object, ...]:
+    from aortaknn.io.sheet import format_spacing
+    from aortaknn.tables import as_text
+
+    mask_pixels = "" if film.mask is None else film.mask.sum()
+    return (
+        as_text(film.id),
+        *film.pixels.shape,
+        format_spacing(film.spacing_mm),
+        film.region.sum(),
+        mask_pixels,
+    )
+
+
+def _picture_path(folder: Path, row: "SheetRow") -> Path:
+    from aortaknn.io import file_token
+
+    return folder / f"{file_token(row.id)}.png"
+
+
+def _refuse_overwriting(folder: Path, rows: "list[SheetRow]") -> None:
+    """Images and masks are often named <id>.png too."""
+    if folder.is_file():
+        raise InputError(f"--draw {folder} is a file. Name a folder.")
+    inputs = {
+        Path(path).parent.resolve() for row in rows for path in (row.image, row.mask, row.region) if path
+    }
+    if folder.resolve() in inputs:
+        raise InputError(
+            f"--draw {folder} holds the study's own files, which it could overwrite. Name another."
+        )

@@ -1,0 +1,82 @@
+"""COCO instances: many images in one file, as polygons or run lengths."""
+
+from typing import Any
+
+import numpy as np
+
+from aortaknn.errors import InputError
+from aortaknn.io.annotations.labels import (
+    Annotation,
+    Painter,
+    Shape,
+    Target,
+    outline,
+    patch,
+    runs,
+    unreadable,
+)
+from aortaknn.io.polygons import fill_rings
+
+
+def read(document: dict[str, Any], target: Target) -> Annotation:
+    images = document["images"]
+    image = images[target.find_among([image["file_name"] for image in images])]
+    target.check_size(image.get("height", target.shape[0]), image.get("width", target.shape[1]))
+    names = {str(category["id"]): category["name"] for category in document.get("categories", ())}
+    shapes, elsewhere = [], set()
+    for item in document["annotations"]:
+        category = str(item["category_id"])
+        if str(item["image_id"]) == str(image["id"]):
+            shapes.append(Shape(names.get(category, ""), _painter(item, target), (category,)))
+        else:
+            elsewhere.add(category)
+    # Listed, so that an image with only the aorta outlined is not taken to have only calcium.
+    shapes += [Shape(names.get(category, ""), outline([]), (category,)) for category in sorted(elsewhere)]
+    return Annotation(shapes, declared=[*names.values(), *names])
+
+
+def _painter(item: dict[str, Any], target: Target) -> Painter:
+    segmentation = item.get("segmentation")
+    if not segmentation:
+        return unreadable("bounding box or keypoints")
+    if isinstance(segmentation, list):
+        return outline(segmentation) if len(segmentation) == 1 else _parts(segmentation)
+    target.check_size(*segmentation["size"])
+    counts = segmentation["counts"]
+    return patch(
+        lambda: runs(unpack_counts(counts) if isinstance(counts, str) else counts, target.shape[::-1]).T
+    )
+
+
+def _parts(polygons: list[list[float]]) -> Painter:
+    """Parts add up; but one wholly within a larger part can only have been meant as a hole."""
+
+    def paint(canvas: np.ndarray) -> None:
+        rings = [np.reshape(polygon, (-1, 2)) for polygon in polygons if polygon]
+        whole = np.zeros_like(canvas)
+        for ring in sorted(rings, key=lambda ring: -np.ptp(ring, axis=0).prod()):
+            left, top = np.maximum(ring.min(axis=0), 0).astype(int)
+            right, bottom = np.maximum(ring.max(axis=0), 0).astype(int) + 1
+            window = whole[top:bottom, left:right]
+            part = fill_rings([ring - (left, top)], window.shape)
+            window[part] = not window[part].all()
+        canvas |= whole
+
+    return paint
+
+
+def unpack_counts(text: str) -> list[int]:
+    """Five bits a character, low bits first; from the fourth, each count adds to the last but one."""
+    counts: list[int] = []
+    value = shift = 0
+    for character in text:
+        bits = ord(character) - 48
+        if not 0 <= bits < 64 or shift > 35:
+            raise InputError("a run-length mask is damaged. Export it again.")
+        value |= (bits & 0x1F) << shift
+        shift += 5
+        if not bits & 0x20:
+            value -= (bits & 0x10) >> 4 << shift  # the last bit is the sign
+            counts.append(value + (counts[-2] if len(counts) > 2 else 0))
+            value = shift = 0
+    return counts

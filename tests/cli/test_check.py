@@ -1,0 +1,68 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from aortaknn.cli import main
+
+
+@pytest.fixture
+def check(tmp_path, monkeypatch, capsys):
+    """Runs `check` on a sheet, in a folder with two films and a mask of two labels."""
+    monkeypatch.chdir(tmp_path)
+    for seed, name in enumerate("ab"):
+        Image.fromarray(np.random.default_rng(seed).integers(0, 255, (40, 30), dtype="u1")).save(
+            f"{name}.png"
+        )
+    labels = np.zeros((40, 30), dtype="u1")
+    labels[:2, :3], labels[9, 9] = 2, 1
+    Image.fromarray(labels).save("mask.png")
+
+    def run(sheet, *arguments):
+        Path("samples.csv").write_text(sheet)
+        status = main(["check", "samples.csv", *arguments])
+        captured = capsys.readouterr()
+        return status, captured.out.splitlines(), captured.err
+
+    return run
+
+
+def test_a_sound_study_prints_only_its_table(check):
+    sheet = "id,image,mask,spacing_mm\n007,a.png,mask.png,0.2\nNA,b.png,mask.png,0.2x0.25\n"
+    table = [
+        "id,rows,columns,spacing_mm,region_pixels,mask_pixels",
+        "007,40,30,0.2,1200,6",
+        "NA,40,30,0.2x0.25,1200,6",
+    ]
+    assert check(sheet, "--config", "calcium_label=2") == (0, table, "")
+    Path("labels.yaml").write_text("calcium_label: 2\n")
+    assert check(sheet, "--configfile", "labels.yaml") == (0, table, "")
+
+
+def test_a_sheet_for_prediction_passes_with_warnings(check):
+    status, table, said = check("id,image\na,a.png\n")
+    assert (status, table[1]) == (0, "a,40,30,,1200,")
+    assert "spacing_mm column" in said and "two patients" in said and "error" not in said
+
+
+def test_all_problems_come_at_once(check):
+    status, table, said = check(
+        "id,image,mask,spacing_mm\n1,gone.png,,0.2\n2,a.png,mask.png,0.2\n3,a.png,,x\n4,b.png,,0.2\n5,b.png,,0.2\n"
+    )
+    assert status == 1 and len(table) == 3 and said.count("error: ") == 3
+    for cause in (
+        "gone.png: no such file",
+        "calcium_label",
+        "row 4 (id '3')",
+        "'4', '5' hold the same image",
+    ):
+        assert cause in said
+
+
+def test_drawings_stay_in_their_folder_and_spare_the_inputs(check):
+    assert check("id,image,spacing_mm\n../x,a.png,0.2\n", "--draw", "drawn")[0] == 0
+    assert [path.name for path in Path("drawn").iterdir()] == ["%2E%2E%2Fx.png"]
+    before = Path("a.png").read_bytes()
+    assert check("id,image,spacing_mm\na,a.png,0.2\n", "--draw", ".")[0] == 1
+    assert Path("a.png").read_bytes() == before

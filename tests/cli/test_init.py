@@ -1,0 +1,46 @@
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from aortaknn import settings
+from aortaknn.cli import main
+from aortaknn.io import missing_files, read_sheet
+
+
+def test_it_writes_a_config_and_a_sheet_once(tmp_path):
+    study = tmp_path / "new study"
+    assert main(["init", str(study)]) == 0
+    assert settings.read_config(study / "config.yaml")["samples"].endswith("samples.csv")
+    assert (study / "samples.csv").read_text().startswith("id,image,mask,")
+    (study / "config.yaml").unlink()
+    (study / "samples.csv").write_text("mine")
+    assert main(["init", str(study)]) == 1
+    assert [path.read_text() for path in study.iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize(
+    ("images", "masks", "expected"),
+    [
+        (
+            ["a/1.png", "a/10.png", "a/Müller 1.png", "a/1.2.840"],
+            ["b/1_mask.nii.gz", "b/MÜLLER-1.seg.nrrd", "b/1.2.840.roi", "b/stray.png"],
+            {"1": "1_mask.nii.gz", "10": "", "Müller 1": "MÜLLER-1.seg.nrrd", "1.2.840": "1.2.840.roi"},
+        ),
+        (
+            ["a/21_training.tif", "a/22_training.tif"],
+            ["b/21_manual1.gif", "b/22_manual1.gif"],
+            {"21_training": "21_manual1.gif", "22_training": "22_manual1.gif"},
+        ),
+        (["a/1.png", "a/2.png"], ["a/1_mask.png"], {"1": "1_mask.png", "2": ""}),
+        (["a/1.png", "a/2.png"], ["b/1.png", "b/1.roi", "b/2.png"], {"1": "", "2": "2.png"}),
+    ],
+)
+def test_drafting_matches_names(tmp_path, monkeypatch, images, masks, expected):
+    monkeypatch.chdir(tmp_path)
+    for name in images + masks:
+        Path(name).parent.mkdir(exist_ok=True)
+        Image.new("L", (2, 2)).save(name, "PNG")
+    assert main(["init", "study", "--images", "a", "--masks", masks[0][0]]) == 0
+    rows = read_sheet("study/samples.csv")
+    assert {row.id: Path(row.mask or "").name for row in rows} == expected and not missing_files(rows)
