@@ -66,7 +66,9 @@ def test_calcium_is_brighter_where_the_mask_says(third):
     assert not clear.film.mask.any() and not clear.cells.any()
     added, film = third.film.pixels - clear.film.pixels, third.film
     assert added[film.mask].min() > 0
-    assert added[film.mask].mean() > 10 * np.abs(added[film.region & ~film.mask]).mean()
+    # Thin plaque outside the mask shows too. Beside the aorta, only the scatter changes.
+    beside = third.aorta.path_at(*film.frame.to_frame(*np.nonzero(film.region))) == 0
+    assert added[film.mask].mean() > 10 * np.abs(added[film.region][beside]).mean()
 
 
 def test_an_even_shell_projects_to_its_closed_form():

@@ -103,7 +103,9 @@ def _draw_geometry(panel: Image.Image, view: _View, film: Film, score: FilmScore
     pen = ImageDraw.Draw(ink)
     for stroke in strokes:
         pen.line((stroke * _FINE).ravel().tolist(), fill=200, width=_FINE + 1)
-    panel.paste(INK, mask=ink.reduce(_FINE))
+    lines = ink.reduce(_FINE)
+    panel.paste(PAPER, (1, 1), lines.point(lambda opacity: opacity // 2))  # a shadow, for white bone
+    panel.paste(INK, mask=lines)
 
 
 def _label(panel: Image.Image, view: _View, film: Film, score: FilmScore) -> None:
