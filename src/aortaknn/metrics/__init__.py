@@ -12,7 +12,7 @@ from aortaknn.metrics.optimized import optimized
 from aortaknn.metrics.unsupervised import empirical, euclidean, normalized
 from aortaknn.runtime import serial_blas
 
-__all__ = ["METRICS", "Metric", "fit_metric", "logo_error", "rank_weights"]
+__all__ = ["METRICS", "Metric", "fit_metric", "logo_error", "rank_weights", "suits"]
 
 METRICS: dict[str, Callable[[Training], Metric]] = {
     "euclidean": euclidean,
@@ -21,6 +21,11 @@ METRICS: dict[str, Callable[[Training], Metric]] = {
     "empirical": empirical,
     "optimized": optimized,
 }
+
+
+def suits(metric: str, feature_set: str) -> bool:
+    """The Brownian model describes the paper's features and no others."""
+    return metric != "theoretical" or feature_set in ("derivatives", "all")
 
 
 def fit_metric(

@@ -1,0 +1,33 @@
+"""Run the workflow in this folder. Every argument is passed on to Snakemake."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+_PROFILE_OPTIONS = ("--profile", "--workflow-profile")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("snakemake", nargs=argparse.REMAINDER)
+
+
+def run(arguments: argparse.Namespace) -> NoReturn:
+    from aortaknn.settings import pipeline_root
+
+    words = [_shipped(word, before) for before, word in zip(["", *arguments.snakemake], arguments.snakemake, strict=False)]
+    # Becoming Snakemake, not its parent, lets signals and the exit code through untouched.
+    os.execv(sys.executable, [sys.executable, "-m", "snakemake", f"--snakefile={pipeline_root() / 'Snakefile'}", *words])
+
+
+def _shipped(word: str, before: str) -> str:
+    """Find `profiles/slurm` inside the package, unless this folder has its own."""
+    from aortaknn.settings import pipeline_root
+
+    option, equals, value = word.partition("=")
+    if equals and option in _PROFILE_OPTIONS:
+        return f"{option}={_shipped(value, option)}"
+    if before in _PROFILE_OPTIONS and not Path(word).exists() and (pipeline_root() / word).is_dir():
+        return str(pipeline_root() / word)
+    return word

@@ -1,0 +1,89 @@
+"""All that training ever reads of one labelled film, so that no later step opens the film itself."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from aortaknn.features.patches import patches
+from aortaknn.features.sampling import draw_pixels
+from aortaknn.features.sets import FEATURE_SETS
+from aortaknn.features.strip import Strip, straighten
+from aortaknn.geometry import Film
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Sampled points in random order, so that any leading part is a fair smaller sample."""
+
+    id: str
+    patient: str
+    labels: np.ndarray
+    weights: np.ndarray
+    pixels: np.ndarray
+    tables: Mapping[str, np.ndarray]  # feature set → (points, columns)
+    patches: np.ndarray  # one for each calcium point, in order
+    strip: Strip | None = None  # with landmarks: the straightened film, ...
+    strip_calcium: np.ndarray | None = None  # ... its annotation, ...
+    cells: np.ndarray | None = None  # ... and where the points lie in it
+
+    def features(self, feature_set: str, scales: Sequence[float]) -> np.ndarray:
+        chosen = FEATURE_SETS[feature_set]
+        return self.tables[chosen.part_of or feature_set][:, : len(chosen.names(scales))]
+
+    def subset(self, kept: np.ndarray) -> "Examples":
+        """The points where `kept` is true, reweighted to stand for the same pixels."""
+        labels = self.labels[kept]
+        thinning = np.bincount(self.labels, minlength=2) / np.bincount(labels, minlength=2).clip(1)
+        return replace(
+            self,
+            labels=labels,
+            weights=self.weights[kept] * thinning[labels],
+            pixels=self.pixels[kept],
+            tables={name: table[kept] for name, table in self.tables.items()},
+            patches=self.patches[kept[self.labels == 1]],
+            cells=None if self.cells is None else self.cells[kept],
+        )
+
+    def leading(self, counts: Sequence[int]) -> "Examples":
+        """The first `counts[label]` points of each class."""
+        place = np.where(self.labels == 1, np.cumsum(self.labels == 1), np.cumsum(self.labels == 0))
+        return self.subset(place <= np.asarray(counts)[self.labels])
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        arrays = {name: getattr(self, name) for name in _PLAIN if getattr(self, name) is not None}
+        arrays |= {f"table.{name}": table for name, table in self.tables.items()}
+        if self.strip is not None:
+            arrays |= {f"strip.{field.name}": getattr(self.strip, field.name) for field in fields(Strip)}
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, id: str, patient: str, arrays: Mapping[str, np.ndarray]) -> "Examples":
+        def under(prefix: str) -> dict[str, np.ndarray]:
+            return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
+
+        plain, strip = {name: arrays[name] for name in _PLAIN if name in arrays}, under("strip.")
+        return cls(id, patient, tables=under("table."), strip=Strip(**strip) if strip else None, **plain)
+
+
+_PLAIN = ("labels", "weights", "pixels", "patches", "strip_calcium", "cells")
+
+
+def extract_examples(
+    film: Film, patient: str, *, scales: Sequence[float], scale_unit: str, count: int, seed: int
+) -> Examples:
+    """Every feature set that the film allows, at the same pixels."""
+    pixels, labels, weights = draw_pixels(film, count, seed)
+    tables = {
+        name: chosen.extractor(film, scales, scale_unit).at(*pixels.T)
+        for name, chosen in FEATURE_SETS.items()
+        if not chosen.part_of and (film.frame or not chosen.needs_landmarks)
+    }
+    examples = Examples(film.id, patient, labels, weights, pixels, tables, patches(film, pixels[labels == 1]))
+    if film.frame is None or film.mask is None:
+        return examples
+    strip = straighten(film)
+    places = np.rint(film.frame.to_image(strip.along_mm[:, None], strip.ahead_mm)).astype(int)
+    rows, columns = (at.clip(0, size - 1) for at, size in zip(places, film.mask.shape, strict=True))
+    cells = strip.cells(*film.frame.to_frame(*pixels.T))
+    return replace(examples, strip=strip, strip_calcium=film.mask[rows, columns] & strip.inside, cells=cells)

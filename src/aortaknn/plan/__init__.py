@@ -1,0 +1,6 @@
+"""What the Snakefile needs to know before anything runs. It is plain Python, free of Snakemake."""
+
+from aortaknn.plan.commands import arguments, memory_mb, minutes, step
+from aortaknn.plan.study import Study
+
+__all__ = ["Study", "arguments", "memory_mb", "minutes", "step"]

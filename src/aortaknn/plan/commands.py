@@ -1,0 +1,48 @@
+"""A rule's command line and resources."""
+
+import json
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from aortaknn.plan.sources import source_digest
+
+Amount = float | Callable[[Any], float]  # a number, or a function of the rule's wildcards
+
+
+def step(name: str, files: str = "") -> str:
+    """The shell command of a rule that runs `aortaknn.steps.<name>` with `params.settings` and `files`.
+
+    It carries a digest of the source that the step imports, so an edit there re-runs the rule.
+    """
+    return (
+        f"{{sys.executable:q}} -m aortaknn.steps {name} {{params.settings:q}} {files} "
+        f"2>&1 >>{{log:q}} | tee -a {{log:q}} >&2 # source {source_digest(f'aortaknn.steps.{name}')}"
+    )
+
+
+def arguments(settings: Mapping[str, Any], *keys: str, **more: Any) -> Callable[[Any], str]:
+    """A rule's own slice of the settings, and `more`, whose values may be functions of the wildcards.
+
+    It is a function because Snakemake would read braces in a plain string as wildcards.
+    """
+
+    def as_json(wildcards: Any) -> str:
+        values = {name: value(wildcards) if callable(value) else value for name, value in more.items()}
+        return json.dumps({key: settings[key] for key in keys} | values)
+
+    return as_json
+
+
+def memory_mb(amount: Amount) -> Callable[[Any, int], int]:
+    """An estimate that doubles with each retry."""
+    return lambda wildcards, attempt: math.ceil(_value(amount, wildcards)) * 2 ** (attempt - 1)
+
+
+def minutes(seconds: Amount) -> Callable[[Any, int], int]:
+    """Four times the measured seconds, and three minutes to start and compile; it doubles with each retry."""
+    return lambda wildcards, attempt: math.ceil(3 + _value(seconds, wildcards) / 15) * 2 ** (attempt - 1)
+
+
+def _value(amount: Amount, wildcards: Any) -> float:
+    return amount(wildcards) if callable(amount) else amount

@@ -1,0 +1,143 @@
+"""The films of a study, and the folds that hold its patients out."""
+
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from aortaknn.errors import InputError
+from aortaknn.features import FEATURE_SETS
+from aortaknn.io import ReadOptions, SheetRow, file_token, missing_files, read_sheet, study_problems
+from aortaknn.io.sheet import FILE_COLUMNS
+from aortaknn.simulate import cohort_rows
+
+SIMULATED = "data/simulated"
+_MANY_FOLDS = 40  # beyond this, leave-one-out is warned of
+_ENDS = 2**16  # bytes from each end of a file that its fingerprint reads
+
+
+class Study:
+    """Everything is in the order of the ids, so the sheet's own order changes nothing.
+
+    Films go by their token, the id as it stands in file names. `config_files` are where a relative
+    `samples` is looked for, when it is not in the working folder.
+    """
+
+    def __init__(self, settings: Mapping[str, Any], config_files: Sequence[str] = ()) -> None:
+        self.settings = settings
+        self.simulated = settings["samples"] is None
+        if self.simulated:
+            self.sheet = f"{SIMULATED}/samples.csv"
+            rows = [_simulated_row(row) for row in cohort_rows(settings["simulated_images"])]
+        else:
+            places = [Path(folder, settings["samples"]) for folder in ("", *(Path(f).parent for f in config_files))]
+            self.sheet = str(next((place for place in places if place.exists()), places[0]))
+            rows = read_sheet(self.sheet)
+            if problems := missing_files(rows) + study_problems(rows):
+                raise InputError("\n".join([f"{self.sheet}:", *problems]))
+        self.rows = {file_token(row.id): row for row in sorted(rows, key=lambda row: row.id)}
+        self.labelled = [film for film, row in self.rows.items() if row.mask]
+        self.has_split = any(row.split for row in rows)
+        self.training = [film for film in self.labelled if self.rows[film].split != "test"]
+        self.mapped = [film for film, row in self.rows.items() if row.split != "train"]
+        self.evaluated = [film for film in self.mapped if self.rows[film].mask]
+        self._fold_of_patient = self._assign_folds()
+        self._check_landmarks()
+
+    @property
+    def note(self) -> str:
+        """What every figure says of the data."""
+        simulated = self.simulated or Path(self.sheet).resolve().parent.match(SIMULATED)
+        return "; ".join(filter(None, ["Simulated images" if simulated else "", self.settings["data_note"]]))
+
+    @property
+    def warnings(self) -> list[str]:
+        if self.settings["folds"] != "leave-one-out" or len(self.folds) <= _MANY_FOLDS:
+            return []
+        return [
+            f"leave-one-out fits {len(self.folds)} times and reads every film each time, so its cost is "
+            "quadratic in the cohort's size. Use patient-grouped folds: --config folds=5"
+        ]
+
+    @cached_property
+    def folds(self) -> dict[str, list[str]]:
+        """Fold → the labelled films that it holds out."""
+        folds = defaultdict(list)
+        for film in self.evaluated:
+            folds[self.fold_of(film) or ""].append(film)
+        return dict(sorted(folds.items()))
+
+    def fold_of(self, film: str) -> str | None:
+        """None for a patient without any annotation, whom no fit sees."""
+        return "split" if self.has_split else self._fold_of_patient.get(self.rows[film].patient)
+
+    def held_out(self, fold: str) -> list[str]:
+        return sorted({self.rows[film].patient for film in self.folds[fold]})
+
+    def pool(self, name: str) -> list[str]:
+        """The films that folds draw on ("training"), or the model ("labelled"): they differ under a split."""
+        return self.training if name == "training" else self.labelled
+
+    def needs_fallback(self, fold: str) -> bool:
+        """Whether the fold maps a film that may have no spine frame."""
+        return self.settings["scale_unit"] == "px" or fold in self._folds_without_landmarks
+
+    def files(self, film: str, columns: Sequence[str] = FILE_COLUMNS) -> list[str]:
+        return [path for column in columns if (path := getattr(self.rows[film], column))]
+
+    def source(self, film: str) -> dict[str, Any]:
+        """All that decides how a film is read, for `steps.films.read_film`."""
+        row = asdict(self.rows[film]) | {"split": None, "patient": None}
+        options = {field.name: self.settings[field.name] for field in fields(ReadOptions)}
+        # Snakemake goes by file dates, and misses a file replaced by an older one.
+        fingerprints = [] if self.simulated else [_fingerprint(path) for path in self.files(film)]
+        return {"row": row, "options": options, "fingerprints": fingerprints}
+
+    def reference_points(self) -> int:
+        return int(min(self.settings["max_reference_points"], len(self.labelled) * self.settings["points_per_image"]))
+
+    @cached_property
+    def _folds_without_landmarks(self) -> set[str | None]:
+        return {self.fold_of(film) for film in self.mapped if not self.rows[film].landmarks}
+
+    def _assign_folds(self) -> dict[str, str]:
+        patients, folds = {self.rows[film].patient for film in self.labelled}, self.settings["folds"]
+        if self.has_split:
+            return {}
+        if folds == "leave-one-out":
+            return {patient: f"without-{_short_token(patient)}" for patient in patients}
+        if folds > len(patients):
+            raise InputError(f"Config key 'folds': {folds} is more than the {len(patients)} patients with a mask.")
+        shuffled = sorted(patients, key=lambda name: _digest(f"{self.settings['seed']} {name}".encode()))
+        return {patient: f"fold-{place % folds + 1}" for place, patient in enumerate(shuffled)}
+
+    def _check_landmarks(self) -> None:
+        bare = [repr(self.rows[film].id) for film in self.labelled if not self.rows[film].landmarks]
+        for name in self.settings["feature_sets"]:
+            if bare and FEATURE_SETS[name].needs_landmarks:
+                raise InputError(f"Config key 'feature_sets': {name} needs landmarks, and these rows have none: {', '.join(bare)}.")
+
+
+def _simulated_row(row: dict[str, str]) -> SheetRow:
+    cells: dict[str, Any] = {key: f"{SIMULATED}/{cell}" if key in FILE_COLUMNS else cell for key, cell in row.items()}
+    return SheetRow(**cells)
+
+
+def _short_token(patient: str) -> str:
+    """Patients, unlike ids, may be long, or differ by case alone."""
+    return f"{file_token(patient[:12])}-{_digest(patient.encode())[:6]}"
+
+
+def _fingerprint(path: str) -> str:
+    with Path(path).open("rb") as stream:
+        head, size = stream.read(_ENDS), stream.seek(0, os.SEEK_END)
+        stream.seek(max(0, size - _ENDS))
+        return _digest(b"%d" % size + head + stream.read())
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]

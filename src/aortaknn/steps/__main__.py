@@ -1,0 +1,41 @@
+"""`python -m aortaknn.steps STEP JSON [--NAME PATH ...] ...` calls that step's `run` with those arguments.
+
+Standard error is for the user; standard output goes to the rule's log alone.
+"""
+
+import argparse
+import json
+import os
+import resource
+import sys
+import time
+from importlib import import_module
+from inspect import signature
+from pathlib import Path
+
+from aortaknn.errors import InputError
+
+
+def main(name: str, settings: str, *words: str) -> int:
+    started = time.monotonic()
+    # Before NumPy loads: our own threads are the only ones, so a job keeps to what it was given.
+    os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", VECLIB_MAXIMUM_THREADS="1")
+    run = import_module(f"aortaknn.steps.{name}").run
+    files = argparse.ArgumentParser(name, argument_default=argparse.SUPPRESS, allow_abbrev=False)
+    for parameter in signature(run).parameters.values():
+        if parameter.annotation in (Path, Path | None, list[Path]):
+            many = parameter.annotation == list[Path]
+            files.add_argument(f"--{parameter.name}", type=Path, nargs="*" if many else None)
+    try:
+        run(**json.loads(settings), **vars(files.parse_args(words)))
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    peak_mb = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    print(f"wall_s={time.monotonic() - started:.1f} cpu_s={usage.ru_utime + usage.ru_stime:.1f} peak_mb={peak_mb:.0f}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,39 @@
+import sys
+from pathlib import Path
+
+from aortaknn.errors import InputError
+from aortaknn.plan import Study, arguments, memory_mb, minutes, step
+from aortaknn.settings import resolve
+
+# The working folder's own settings. --configfile and --config override them, and defaults fill the rest.
+if Path("config.yaml").is_file():
+
+    configfile: "config.yaml"
+
+
+try:
+    SETTINGS = resolve(config)
+    STUDY = Study(SETTINGS, workflow.configfiles)
+except InputError as error:
+    sys.exit(f"error: {error}")
+
+for warning in STUDY.warnings:
+    logger.warning(f"warning: {warning}")
+
+OUT = Path(SETTINGS["outdir"])
+WORK, LOGS, TABLES, FIGURES = (OUT / name for name in ("work", "logs", "tables", "figures"))
+FOLD_THREADS = 1 if len(STUDY.folds) > 1 else 4  # with many folds, whole jobs share the cores better
+
+
+wildcard_constraints:
+    film=r"[\w%-]+",
+    fold=r"[\w%-]+",
+    feature_set=r"\w+",
+
+
+def figure_files(folder, *names):
+    return [folder / f"{name}.{suffix}" for name in names for suffix in ("pdf", "svg", "png", "csv")]
+
+
+def examples_of(films):
+    return [str(WORK / f"examples/{film}.npz") for film in films]

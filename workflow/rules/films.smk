@@ -1,0 +1,58 @@
+# From files to checked training examples.
+from aortaknn.plan.study import SIMULATED
+
+if STUDY.simulated:
+
+    rule simulate_film:
+        output:
+            image=f"{SIMULATED}/images/sim{{number}}.dcm",
+            mask=f"{SIMULATED}/masks/sim{{number}}.png",
+            landmarks=f"{SIMULATED}/landmarks/sim{{number}}.csv",
+        log:
+            LOGS / "simulate_film/{number}.log",
+        group:
+            "film"
+        threads: 1
+        resources:
+            mem_mb=memory_mb(400),
+            runtime=minutes(2),
+        params:
+            settings=arguments(SETTINGS, "seed", number=lambda wildcards: int(wildcards.number)),
+        shell:
+            step("simulate_film", "--image {output.image:q}")
+
+    rule simulated_sheet:
+        output:
+            STUDY.sheet,
+        log:
+            LOGS / "simulated_sheet.log",
+        localrule: True
+        threads: 1
+        resources:
+            mem_mb=memory_mb(200),
+            runtime=minutes(1),
+        params:
+            settings=arguments(SETTINGS, "simulated_images"),
+        shell:
+            step("simulated_sheet", "--out {output:q}")
+
+
+rule extract_examples:
+    input:
+        lambda wildcards: STUDY.files(wildcards.film),
+    output:
+        WORK / "examples/{film}.npz",
+    log:
+        LOGS / "extract_examples/{film}.log",
+    group:
+        "film"
+    threads: 1
+    resources:
+        mem_mb=memory_mb(1000),
+        runtime=minutes(3),
+    params:
+        settings=arguments(
+            SETTINGS, "scales", "points_per_image", "seed", source=lambda wildcards: STUDY.source(wildcards.film)
+        ),
+    shell:
+        step("extract_examples", "--out {output:q}")
