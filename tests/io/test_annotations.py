@@ -278,6 +278,7 @@ def test_dicom_seg(tmp_path, pixels, dicom, kind):
     [
         ('{"shapes": [', "truncated"),
         ('{"a": 1}', "not labelme"),
+        ('{"type": "Polygon", "coordinates": [[[70, 0], [80, 0], [80, 9]]]}', "outside the image"),
         ("<annotations><image", "truncated"),
         ("x,y\n", "not an annotation"),
         ('{"shapes": [{"label": "a", "points": [[0, 0], [NaN, 1], [5, 5]]}]}', "not a number"),

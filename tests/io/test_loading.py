@@ -68,6 +68,13 @@ def test_padding_and_borders_stay_out(pixels, png, dicom):
     assert_array_equal(films[0].pixels, films[1].pixels)  # nothing that was hidden can reach a filter
 
 
+def test_the_blank_corners_of_a_rotated_film_stay_out(pixels, png):
+    rows, columns = np.mgrid[:64, :64]
+    diamond = abs(rows - 32) + abs(columns - 32) < 45
+    film = load_film(SheetRow("a", png(pixels * diamond), spacing_mm=(0.2, 0.2)))
+    assert_array_equal(film.region, diamond)
+
+
 def test_landmarks_give_the_region_and_the_side(tmp_path, png, corners, landmark_text):
     image = png(np.random.default_rng(0).integers(0, 255, (200, 160), dtype="u1"))
     path = tmp_path / "corners.csv"

@@ -89,7 +89,7 @@ def test_xlsx(sheet, tmp_path):
         ("id,image,mask_path\na,a,a\n", "Did you mean 'mask'"),
         ("id,image,spacing\na,a,1\n", "Did you mean 'spacing_mm'"),
         ("id,image,PatientID\na,a,1\n", "Did you mean 'patient'"),
-        ("id,image,patient\na,a,p\nb,b,P\n", "differ only in case"),
+        ("id,image,patient\na,a,p 1\nb,b,P\xa01\n", "differ only in case"),
         (f"id,image\n{'é' * 40},a\n", "too long"),
     ],
 )

@@ -68,9 +68,7 @@ def _draw(axes: Axes, small: Thumbnail, named: bool) -> None:
     for vertebra, corners in zip(VERTEBRAE, small["landmarks"], strict=False):
         axes.plot(*corners.T, "+", color=_LANDMARK, markersize=6 if named else 3, markeredgewidth=0.8)
         if named:
-            axes.text(
-                *corners.mean(axis=0), vertebra, color=_LANDMARK, ha="center", va="center", clip_on=True
-            )
+            axes.annotate(vertebra, corners.mean(axis=0), color=_LANDMARK, ha="center", va="center")
     axes.set(xlim=(left, right), ylim=(bottom, top))
     axes.set_axis_off()
 

@@ -1,15 +1,36 @@
 """Parts of a film that show no patient."""
 
+from itertools import product
+
 import numpy as np
 
 _SAMPLES_A_LINE = 256
 _FLAT = 0.03  # of the film's contrast
-_LEAST_KEPT = 0.25  # of each side: if less would be left, these were no borders
+_LEAST_KEPT = 0.25  # if less would be left, these were no borders
+_LEAST_BLANK = 0.005  # of the film
 
 
-def inside_borders(pixels: np.ndarray) -> tuple[slice, slice]:
-    """The rows and columns within flat black or white margins, such as a collimator or a scanner leaves."""
-    return _kept_lines(pixels), _kept_lines(pixels.T)
+def inside_borders(pixels: np.ndarray) -> np.ndarray:
+    """False on flat black or white margins, such as a collimator, a scanner or a rotation leaves."""
+    inside = np.zeros(pixels.shape, dtype=bool)
+    inside[_kept_lines(pixels), _kept_lines(pixels.T)] = True
+    trimmed = inside & ~_blank_corners(pixels)
+    return trimmed if trimmed.mean() >= _LEAST_KEPT else inside
+
+
+def _blank_corners(pixels: np.ndarray) -> np.ndarray:
+    """Areas of exactly the darkest or brightest value that reach a corner, whatever their outline."""
+    from scipy.ndimage import label
+
+    blank = np.zeros(pixels.shape, dtype=bool)
+    extremes = pixels.min(), pixels.max()
+    for corner in product(*((0, size - 1) for size in pixels.shape)):
+        if pixels[corner] in extremes and not blank[corner]:
+            areas = label(pixels == pixels[corner])[0]
+            area = areas == areas[corner]
+            if area.mean() >= _LEAST_BLANK:
+                blank |= area
+    return blank
 
 
 def _kept_lines(pixels: np.ndarray) -> slice:

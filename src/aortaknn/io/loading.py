@@ -110,8 +110,7 @@ class _Loader:
     def default_region(
         self, pixels: np.ndarray, landmarks: np.ndarray | None, spacing: tuple[float, float] | None
     ) -> np.ndarray:
-        region = np.zeros(pixels.shape, dtype=bool)
-        region[inside_borders(pixels)] = True
+        region = inside_borders(pixels)
         if landmarks is not None and spacing is not None:
             band = self.options.region_behind_mm, self.options.region_ahead_mm
             region &= SpineFrame(landmarks, spacing).region(pixels.shape, *band)

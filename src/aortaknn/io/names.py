@@ -12,5 +12,5 @@ def file_token(id: str) -> str:
 
 
 def folded(name: str) -> str:
-    """Equal for names that macOS or Windows would take for one file."""
-    return unicodedata.normalize("NFC", name).casefold()
+    """Equal for names that a reader, or macOS or Windows, would take for the same."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())

@@ -71,9 +71,9 @@ def parse_sheet(path: Path) -> tuple[list[SheetRow], list[str]]:
             continue
         row, faults = _parse_row(record, path.parent)
         if row.id and (first := first_row.setdefault(folded(row.id), number)) != number:
-            faults.append(f"the id is a duplicate of row {first}'s. Ids must differ, in more than case.")
+            faults.append(f"the id is a duplicate of row {first}'s. Ids must differ in more than case.")
         elif (spelling := patients.setdefault(folded(row.patient), row.patient)) != row.patient:
-            faults.append(f"patients {row.patient!r} and {spelling!r} differ only in case. Spell them alike.")
+            faults.append(f"patients {row.patient!r} and {spelling!r} differ only in case or spaces.")
         place = f"{path}, row {number}" + (f" (id {row.id[:60]!r})" if row.id else "")
         problems += [f"{place}: {fault}" for fault in faults]
         if not faults:

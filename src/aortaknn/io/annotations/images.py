@@ -68,9 +68,8 @@ def _painted(picture: Picture, values: np.ndarray) -> np.ndarray:
     if alpha is not None and alpha.min() < alpha.max():
         opaque = alpha > alpha.max() / 2
         # Opaque black beside other colours is a background too; alone, it is the paint.
-        coloured = opaque & (
-            (values if picture.palette is None else picture.palette.any(axis=1)[values]) != 0
-        )
+        shown = values if picture.palette is None else picture.palette.max(axis=1)[values]
+        coloured = opaque & (shown != 0)
         return coloured if coloured.any() else opaque
     if alpha is not None and not alpha.any() and values.min() == values.max():
         return np.zeros(values.shape, dtype=bool)

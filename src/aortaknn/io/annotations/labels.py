@@ -69,8 +69,14 @@ class Annotation:
     turned: bool = False  # by its EXIF orientation
 
 
-def outline(rings: Iterable[ArrayLike]) -> Painter:
-    return lambda canvas: fill_rings(rings, canvas.shape, canvas)
+def outline(rings: Sequence[ArrayLike]) -> Painter:
+    def paint(canvas: np.ndarray) -> None:
+        fill_rings(rings, canvas.shape, canvas)
+        for points in (np.reshape(ring, (-1, 2)) for ring in rings[:1]):
+            if len(points) and ((points >= canvas.shape[::-1]).all(axis=0) | (points <= 0).all(axis=0)).any():
+                raise InputError("an outline lies wholly outside the image. Was it drawn on another?")
+
+    return paint
 
 
 def patch(pixels: Callable[[], np.ndarray], top: int = 0, left: int = 0) -> Painter:
@@ -136,8 +142,8 @@ def _title(shape: Shape) -> str:
 
 
 def _matches(wanted: str, names: Iterable[str]) -> bool:
-    pattern = folded(wanted).strip()
-    return any(name == pattern or fnmatchcase(name, pattern) for name in (folded(n).strip() for n in names))
+    pattern = folded(wanted)
+    return any(name == pattern or fnmatchcase(name, pattern) for name in map(folded, names))
 
 
 def _parts(path: str) -> tuple[str, ...]:
