@@ -14,4 +14,5 @@ rule paper:
     """Chen et al.'s experiment: five metrics, with one patient left out."""
     input:
         PAPER_OUTPUTS,
+        PROVENANCE,
     default_target: True

@@ -58,6 +58,16 @@ def read_arrays(path: StrPath) -> dict[str, np.ndarray]:
         return dict(archive)
 
 
+def under(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The arrays whose names start with `prefix`, without it."""
+    return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
+
+
+def json_array(content: Any) -> np.ndarray:
+    """JSON as an array, to stand beside others in an .npz; `json.loads(str(array))` undoes it."""
+    return np.array(json.dumps(content))
+
+
 def checksum(path: StrPath) -> str:
     with Path(path).open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -19,9 +19,12 @@ def from_text(cell: object) -> object:
     return str(cell)[1:] if escaped else cell
 
 
-def write_table(path: StrPath, table: pd.DataFrame) -> None:
-    """UTF-8 CSV with six significant digits; a missing value is an empty cell."""
-    safe = table.copy()
+def write_table(path: StrPath, table: pd.DataFrame, note: str = "") -> None:
+    """UTF-8 CSV with six significant digits; a missing value is an empty cell.
+
+    A `note` on the data, such as "Simulated images", becomes a last column, so that it travels with the rows.
+    """
+    safe = table.assign(data=note) if note else table.copy()
     for column in safe.select_dtypes(exclude=["number", "bool"]):
         safe[column] = safe[column].map(as_text)
     with replacing(path) as scratch:

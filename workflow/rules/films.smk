@@ -1,4 +1,5 @@
 # From files to checked training examples.
+from aortaknn.plan.sources import source_digest
 from aortaknn.plan.study import SIMULATED
 
 if STUDY.simulated:
@@ -56,3 +57,92 @@ rule extract_examples:
         ),
     shell:
         step("extract_examples", "--out {output:q}")
+
+
+rule check_study:
+    input:
+        examples_of(STUDY.labelled),
+    output:
+        WORK / "warnings.json",
+    log:
+        LOGS / "check_study.log",
+    localrule: True
+    threads: 1
+    resources:
+        mem_mb=memory_mb(300),
+        runtime=minutes(1 + len(STUDY.labelled) / 100),
+    params:
+        settings=arguments(
+            SETTINGS,
+            "neighbors",
+            patients=STUDY.patients(STUDY.labelled),
+            folds=[None if STUDY.rows[film].split == "train" else STUDY.fold_of(film) for film in STUDY.labelled],
+            feature_sets=STUDY.landmark_feature_sets,
+        ),
+    shell:
+        step("check_study", "--examples {input:q} --out {output:q}")
+
+
+rule write_pool:
+    input:
+        examples=lambda wildcards: examples_of(STUDY.pool(wildcards.pool)),
+        checked=ancient(rules.check_study.output),  # a gate: it must pass first, but changes no fit
+    output:
+        WORK / "pool-{pool,training|labelled}.json",
+    log:
+        LOGS / "write_pool/{pool}.log",
+    localrule: True
+    threads: 1
+    resources:
+        mem_mb=memory_mb(300),
+        runtime=minutes(1 + len(STUDY.labelled) / 50),
+    params:
+        settings=arguments(SETTINGS, patients=lambda wildcards: STUDY.patients(STUDY.pool(wildcards.pool))),
+    shell:
+        step("write_pool", "--examples {input.examples:q} --out {output:q}")
+
+
+rule inputs_sheet:
+    input:
+        examples_of(STUDY.labelled[:28]),
+    output:
+        figure_files(FIGURES, "inputs"),
+    log:
+        LOGS / "inputs_sheet.log",
+    threads: 1
+    resources:
+        mem_mb=memory_mb(700),
+        runtime=minutes(15),
+    params:
+        settings=arguments(SETTINGS, note=STUDY.note),
+    shell:
+        step("inputs_sheet", "--examples {input:q} --out {output[0]:q}")
+
+
+rule record_provenance:
+    input:
+        STUDY.sheet,
+        lambda wildcards: [path for film in STUDY.rows for path in STUDY.files(film)],
+    output:
+        settings=OUT / "provenance/config.yaml",
+        versions=OUT / "provenance/versions.txt",
+        checksums=OUT / "provenance/inputs.sha256",
+    log:
+        LOGS / "record_provenance.log",
+    localrule: True
+    threads: 1
+    resources:
+        mem_mb=memory_mb(300),
+        runtime=minutes(1 + len(STUDY.rows) / 10),
+    params:
+        settings=arguments(SETTINGS, settings=SETTINGS, code=source_digest()),
+        contents=lambda wildcards: STUDY.fingerprint(),
+    shell:
+        step(
+            "record_provenance",
+            "--files {input:q} --settings_file {output.settings:q} --versions {output.versions:q}"
+            " --checksums {output.checksums:q}",
+        )
+
+
+PROVENANCE = list(rules.record_provenance.output)

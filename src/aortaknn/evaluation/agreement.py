@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from aortaknn.evaluation.measures import FEWEST_PATIENTS, Cohort, ratio
+from aortaknn.evaluation.bootstrap import FEWEST_PATIENTS
+from aortaknn.evaluation.measures import Cohort, ratio
 from aortaknn.scoring import CATEGORIES
 
 _LIMITS = 1.96  # standard deviations that hold 95% of differences

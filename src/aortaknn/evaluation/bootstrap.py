@@ -7,6 +7,7 @@ import numpy as np
 from aortaknn.runtime import generator
 
 DRAWS = 1000
+FEWEST_PATIENTS = 3  # with fewer, resampling says nothing
 
 
 def patient_draws(patients: Sequence[str], seed: int) -> np.ndarray:

@@ -5,9 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from aortaknn.evaluation.bootstrap import interval, patient_draws
-
-FEWEST_PATIENTS = 3  # with fewer, resampling says nothing
+from aortaknn.evaluation.bootstrap import FEWEST_PATIENTS, interval, patient_draws
 
 
 class Cohort:

@@ -5,11 +5,13 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
+from aortaknn.errors import InputError
 from aortaknn.features.patches import patches
 from aortaknn.features.sampling import draw_pixels
 from aortaknn.features.sets import FEATURE_SETS
 from aortaknn.features.strip import Strip, straighten
 from aortaknn.geometry import Film
+from aortaknn.storage import under
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +47,7 @@ class Examples:
             cells=None if self.cells is None else self.cells[kept],
         )
 
-    def leading(self, counts: Sequence[int]) -> "Examples":
+    def leading(self, counts: Sequence[float] | np.ndarray) -> "Examples":
         """The first `counts[label]` points of each class."""
         place = np.where(self.labels == 1, np.cumsum(self.labels == 1), np.cumsum(self.labels == 0))
         return self.subset(place <= np.asarray(counts)[self.labels])
@@ -59,11 +61,8 @@ class Examples:
 
     @classmethod
     def from_arrays(cls, id: str, patient: str, arrays: Mapping[str, np.ndarray]) -> "Examples":
-        def under(prefix: str) -> dict[str, np.ndarray]:
-            return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
-
-        plain, strip = {name: arrays[name] for name in _PLAIN if name in arrays}, under("strip.")
-        return cls(id, patient, tables=under("table."), strip=Strip(**strip) if strip else None, **plain)
+        plain, strip = {name: arrays[name] for name in _PLAIN if name in arrays}, under("strip.", arrays)
+        return cls(id, patient, tables=under("table.", arrays), strip=Strip(**strip) if strip else None, **plain)
 
 
 _PLAIN = ("labels", "weights", "pixels", "patches", "strip_calcium", "cells")
@@ -87,3 +86,17 @@ def extract_examples(
     rows, columns = (at.clip(0, size - 1) for at, size in zip(places, film.mask.shape, strict=True))
     cells = strip.cells(*film.frame.to_frame(*pixels.T))
     return replace(examples, strip=strip, strip_calcium=film.mask[rows, columns] & strip.inside, cells=cells)
+
+
+def pooled_labels(films: Sequence[Examples], k: int) -> tuple[np.ndarray, np.ndarray]:
+    """(labels, groups) of the films' points together. A point's neighbours come from other groups.
+
+    Groups are patients. Where that leaves fewer than k points, as with one training patient, each
+    point is a group of its own.
+    """
+    labels = np.concatenate([film.labels for film in films]).astype(np.int64)
+    if k >= len(labels):
+        raise InputError(f"neighbors = {k}, but a fold trains on only {len(labels)} points. Lower it.")
+    patients = np.unique([film.patient for film in films], return_inverse=True)[1]
+    groups = np.repeat(patients, [len(film.labels) for film in films])
+    return labels, groups if len(labels) - np.bincount(groups).max() >= k else np.arange(len(labels))

@@ -11,7 +11,6 @@ from aortaknn.metrics.logo_error import logo_error
 from aortaknn.neighbors import NeighborIndex
 from aortaknn.runtime import generator
 
-_JUDGING_SHARE = 0.2  # of the groups, kept out of the gradient to judge checkpoints
 _JUDGING_QUERIES = 2_000
 _JUDGING_REFERENCES = 16_000
 _RIDGE = 0.1  # of the mean eigenvalue: full whitening magnifies noise, and ends worse than it began
@@ -20,11 +19,13 @@ _RIDGE = 0.1  # of the mean eigenvalue: full whitening magnifies noise, and ends
 @dataclass(frozen=True)
 class Schedule:
     rank: int = 16
-    steps: int = 300
-    rate: float = 0.01  # a step's size, as a share of ‖L‖
+    steps: int = 200
+    rate: float = 0.03  # a step's size, as a share of ‖L‖
     anchors: int = 256
     references: int = 4_096
     checkpoints: int = 4
+    judging_share: float = 0.2  # of the groups, kept out of the gradient to judge checkpoints
+    discriminant: float = 0.0  # the starting weight of Fisher's directions, against 1 for the principal axes
 
 
 def optimized(training: Training, schedule: Schedule = Schedule()) -> Metric:  # noqa: B008 (frozen)
@@ -39,10 +40,13 @@ def optimized(training: Training, schedule: Schedule = Schedule()) -> Metric:  #
     basis = axes / softened
     points = ((training.points - training.points.mean(axis=0, dtype=np.float64)) @ basis).astype(np.float32)
 
-    judging = _judging_rows(labels, groups, random)
+    judging = _judging_rows(labels, groups, schedule.judging_share, random)
     learning = np.flatnonzero(~judging)
     judge = _judge(points, labels, groups, judging, training.k, random)
     start = np.diag(softened)[:, : schedule.rank]
+    if schedule.discriminant:
+        fisher = _discriminants(points[learning], labels[learning])
+        start = np.column_stack([fisher * schedule.discriminant * np.linalg.norm(start), start])[:, : schedule.rank]
     maps = _descend(points[learning], labels[learning], groups[learning], start, schedule, random)
     errors = {step: judge(linear_map) for step, linear_map in maps.items()}
     best = min(errors, key=errors.__getitem__)
@@ -100,6 +104,13 @@ def _descend(
     return maps
 
 
+def _discriminants(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """In whitened coordinates, Fisher's directions are the differences between the class means."""
+    means = np.array([points[labels == label].mean(axis=0, dtype=np.float64) for label in np.unique(labels)])
+    differences = (means[1:] - means[0]).T
+    return differences / (np.linalg.norm(differences) or 1)
+
+
 def _balanced(classes: list[np.ndarray], count: int, random: np.random.Generator) -> np.ndarray:
     """About `count` different rows, as evenly from each class as its size allows."""
     each = max(1, count // len(classes))
@@ -114,16 +125,16 @@ def _group_codes(groups: np.ndarray | None, labels: np.ndarray) -> np.ndarray:
     return (np.arange(len(labels)) if codes is None or codes.max() == 0 else codes).astype(np.int32)
 
 
-def _judging_rows(labels: np.ndarray, groups: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _judging_rows(labels: np.ndarray, groups: np.ndarray, wanted: float, random: np.random.Generator) -> np.ndarray:
     """Whole groups to keep out of the gradient, with every class on both sides; none if there are too few."""
     count, classes = groups.max() + 1, labels.max() + 1
-    held = round(count * _JUDGING_SHARE)
+    held = round(count * wanted)
     # Of a few draws take the one whose rarest class is best represented: a patient may have no calcium.
     best, best_share = np.zeros(len(labels), dtype=bool), 0.0
     for _ in range(8 if held else 0):
         judging = (random.permutation(count) < held)[groups]
         shares = np.bincount(labels[judging], minlength=classes) / np.bincount(labels)
-        share = min(np.min(shares), _JUDGING_SHARE * 0.75) if shares.max() <= 0.5 else 0.0
+        share = min(np.min(shares), wanted * 0.75) if shares.max() <= 0.5 else 0.0
         if share > best_share:
             best, best_share = judging, share
     return best

@@ -21,7 +21,7 @@ def step(name: str, files: str = "") -> str:
     )
 
 
-def arguments(settings: Mapping[str, Any], *keys: str, **more: Any) -> Callable[[Any], str]:
+def arguments(settings: Mapping[str, Any], /, *keys: str, **more: Any) -> Callable[[Any], str]:
     """A rule's own slice of the settings, and `more`, whose values may be functions of the wildcards.
 
     It is a function because Snakemake would read braces in a plain string as wildcards.

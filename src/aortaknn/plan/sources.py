@@ -10,9 +10,10 @@ _IMPORT = re.compile(r"^\s*from (aortaknn[\w.]*) import (\([^)]*\)|.*)", re.MULT
 _DATA_SUFFIXES = (".html", ".css", ".js")
 
 
-def source_digest(module: str) -> str:
+def source_digest(module: str | None = None) -> str:
+    """Of all that `module` runs or, without one, of the whole package."""
     digest = hashlib.sha256()
-    for path in sorted(source_files(module)):
+    for path in sorted(source_files(module) if module else _PACKAGE.rglob("*.py")):
         digest.update(_text(path).encode())
     return digest.hexdigest()[:12]
 

@@ -5,7 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -75,8 +75,12 @@ class Study:
         """None for a patient without any annotation, whom no fit sees."""
         return "split" if self.has_split else self._fold_of_patient.get(self.rows[film].patient)
 
-    def held_out(self, fold: str) -> list[str]:
-        return sorted({self.rows[film].patient for film in self.folds[fold]})
+    def patients(self, films: Sequence[str]) -> list[str]:
+        return [self.rows[film].patient for film in films]
+
+    @property
+    def landmark_feature_sets(self) -> list[str]:
+        return [name for name in self.settings["feature_sets"] if FEATURE_SETS[name].needs_landmarks]
 
     def pool(self, name: str) -> list[str]:
         """The films that folds draw on ("training"), or the model ("labelled"): they differ under a split."""
@@ -86,16 +90,19 @@ class Study:
         """Whether the fold maps a film that may have no spine frame."""
         return self.settings["scale_unit"] == "px" or fold in self._folds_without_landmarks
 
-    def files(self, film: str, columns: Sequence[str] = FILE_COLUMNS) -> list[str]:
-        return [path for column in columns if (path := getattr(self.rows[film], column))]
+    def files(self, film: str) -> list[str]:
+        return [path for column in FILE_COLUMNS if (path := getattr(self.rows[film], column))]
 
     def source(self, film: str) -> dict[str, Any]:
         """All that decides how a film is read, for `steps.films.read_film`."""
         row = asdict(self.rows[film]) | {"split": None, "patient": None}
         options = {field.name: self.settings[field.name] for field in fields(ReadOptions)}
-        # Snakemake goes by file dates, and misses a file replaced by an older one.
-        fingerprints = [] if self.simulated else [_fingerprint(path) for path in self.files(film)]
-        return {"row": row, "options": options, "fingerprints": fingerprints}
+        return {"row": row, "options": options, "fingerprint": self.fingerprint([film])}
+
+    def fingerprint(self, films: Sequence[str] | None = None) -> str:
+        """Of the films' files. Snakemake goes by dates, and would miss a file replaced by an older one."""
+        paths = [] if self.simulated else [path for film in films or self.rows for path in self.files(film)]
+        return _digest("".join(map(_fingerprint, paths)).encode())
 
     def reference_points(self) -> int:
         return int(min(self.settings["max_reference_points"], len(self.labelled) * self.settings["points_per_image"]))
@@ -117,8 +124,8 @@ class Study:
 
     def _check_landmarks(self) -> None:
         bare = [repr(self.rows[film].id) for film in self.labelled if not self.rows[film].landmarks]
-        for name in self.settings["feature_sets"]:
-            if bare and FEATURE_SETS[name].needs_landmarks:
+        for name in self.landmark_feature_sets:
+            if bare:
                 raise InputError(f"Config key 'feature_sets': {name} needs landmarks, and these rows have none: {', '.join(bare)}.")
 
 
@@ -132,6 +139,7 @@ def _short_token(patient: str) -> str:
     return f"{file_token(patient[:12])}-{_digest(patient.encode())[:6]}"
 
 
+@cache
 def _fingerprint(path: str) -> str:
     with Path(path).open("rb") as stream:
         head, size = stream.read(_ENDS), stream.seek(0, os.SEEK_END)

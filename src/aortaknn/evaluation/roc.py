@@ -1,0 +1,87 @@
+"""Weighted ROC, AUC and average precision, pooled over films, with intervals from resampling patients.
+
+A film is kept as a histogram of its scores, so that a cohort of any size fits in memory and a resampling
+is one matrix product. Scores are log-odds, rounded to 1/256 near zero and to 0.4% of themselves far from it.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from aortaknn.evaluation.bootstrap import FEWEST_PATIENTS, interval, patient_draws
+from aortaknn.runtime import serial_blas
+
+_BINS_PER_UNIT = 256
+_CURVE_POINTS = 300
+
+
+def score_bins(log_odds: np.ndarray) -> np.ndarray:
+    return np.rint(np.arcsinh(log_odds) * _BINS_PER_UNIT).astype(np.int64)
+
+
+def score_histogram(log_odds: np.ndarray, labels: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
+    """Rows of (bin, weight of background, weight of calcium)."""
+    bins, place = np.unique(score_bins(log_odds), return_inverse=True)
+    return np.column_stack([bins, *(np.bincount(place, weights * (labels == label)) for label in (0, 1))])
+
+
+def map_histogram(probability: np.ndarray, calcium: np.ndarray) -> np.ndarray:
+    """`score_histogram` of probabilities, one for each pixel."""
+    chance = probability.astype(np.float64).clip(1e-30, 1 - 1e-9)
+    return score_histogram(np.log(chance) - np.log1p(-chance), calcium)
+
+
+class Ranking(NamedTuple):
+    """Element 0 is the cohort as it is; the rest are its resamplings."""
+
+    auc: np.ndarray
+    average_precision: np.ndarray
+
+    def minus(self, other: "Ranking") -> "Ranking":
+        """Paired differences: both must come from the same films and seed."""
+        return Ranking(self.auc - other.auc, self.average_precision - other.average_precision)
+
+    def columns(self, suffix: str = "") -> dict[str, float]:
+        columns = {}
+        for name, values in self._asdict().items():
+            low, high = interval(values[1:])
+            columns |= {name + suffix: float(values[0]), f"{name}{suffix}_low": low, f"{name}{suffix}_high": high}
+        return columns
+
+
+def ranking(histograms: Sequence[np.ndarray], patients: Sequence[str] = (), seed: int = 0) -> Ranking:
+    """AUC and average precision of the pooled films; resampled too, if there are enough `patients`."""
+    counts = np.ones((1, len(histograms)))
+    if len(set(patients)) >= FEWEST_PATIENTS:
+        counts = np.vstack([counts, patient_draws(patients, seed)])
+    with serial_blas():
+        background, calcium = counts @ _stacked(histograms)
+    false, true = background.cumsum(axis=1), calcium.cumsum(axis=1)
+    with np.errstate(divide="ignore", invalid="ignore"):  # a film, or a draw, without calcium has neither
+        auc = (background * (true - calcium / 2)).sum(axis=1) / (false[:, -1] * true[:, -1])
+        precision = (calcium * true / np.maximum(true + false, 1e-300)).sum(axis=1) / true[:, -1]
+    return Ranking(auc, precision)
+
+
+def curve(histograms: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
+    """The pooled ROC and precision-recall curves, from the strictest threshold down."""
+    false, true = _stacked(histograms).sum(axis=1).cumsum(axis=1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rates = false / false[-1], true / true[-1]
+    travelled = np.nan_to_num(rates[0]) + np.nan_to_num(rates[1])
+    kept = np.unique(np.searchsorted(travelled, np.linspace(0, travelled[-1], _CURVE_POINTS)))
+    return {
+        "false_positive_rate": np.r_[0, rates[0][kept]],
+        "true_positive_rate": np.r_[0, rates[1][kept]],
+        "precision": np.r_[np.nan, (true / (true + false))[kept]],
+    }
+
+
+def _stacked(histograms: Sequence[np.ndarray]) -> np.ndarray:
+    """(class, film, bin), highest score first."""
+    bins = np.unique(np.concatenate([-histogram[:, 0] for histogram in histograms]))
+    weights = np.zeros((2, len(histograms), len(bins)))
+    for film, histogram in enumerate(histograms):
+        weights[:, film, np.searchsorted(bins, -histogram[:, 0])] = histogram[:, 1:].T
+    return weights

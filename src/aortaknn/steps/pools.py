@@ -1,0 +1,63 @@
+"""A pool lists the films that fits draw on, so that a fold has one input however large the cohort."""
+
+import json
+import os
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from aortaknn.features import Examples
+from aortaknn.runtime import generator
+from aortaknn.storage import checksum, read_json, write_json
+
+_FEWEST_POINTS = 250  # from a film: under the cap, a large cohort gives fewer films, not crumbs of all
+
+
+def summary_of(examples: Path) -> dict[str, Any]:
+    with np.load(examples) as arrays:
+        return json.loads(str(arrays["summary"]))
+
+
+def read_examples(path: Path, patient: str) -> Examples:
+    with np.load(path) as arrays:
+        return Examples.from_arrays(json.loads(str(arrays["summary"]))["id"], patient, arrays)
+
+
+@dataclass(frozen=True)
+class StoredFilms:
+    """Films that are read one at a time, each time that they are gone through."""
+
+    paths: Sequence[Path]
+    patients: Sequence[str]
+
+    def __iter__(self) -> Iterator[Examples]:
+        return map(read_examples, self.paths, self.patients)
+
+
+def write_pool(path: Path, examples: Sequence[Path], patients: Sequence[str]) -> None:
+    films = [
+        {key: value for key, value in summary_of(file).items() if key in ("id", "points", "calcium_points")}
+        | {"patient": patient, "file": os.path.relpath(file, path.parent), "sha256": checksum(file)}
+        for file, patient in zip(examples, patients, strict=True)
+    ]
+    write_json(path, films)
+
+
+def training_films(pool: Path, held_out: Collection[str], most_points: int, seed: int) -> list[Examples]:
+    """The pool's films without the `held_out` patients, thinned evenly to at most `most_points`."""
+    films = [film for film in read_json(pool) if film["patient"] not in held_out]
+    films.sort(key=lambda film: generator(seed, "pool", film["id"]).random())
+    with_calcium = [film for film in films if film["calcium_points"]]
+    films = films[: max(2, most_points // _FEWEST_POINTS)]
+    if not any(film["calcium_points"] for film in films):
+        films[-1:] = with_calcium[:1]
+    total = sum(film["points"] for film in films)
+    share = 1.0 if total <= most_points else (most_points - 2 * len(films)) / total  # room to round up
+    thinned = []
+    for film in sorted(films, key=lambda film: film["id"]):
+        examples = read_examples(pool.parent / film["file"], film["patient"])
+        thinned.append(examples.leading(np.ceil(np.bincount(examples.labels, minlength=2) * share)))
+    return thinned

@@ -1,0 +1,27 @@
+"""Fit and test every metric and vote on one fold and feature set."""
+
+from pathlib import Path
+
+from aortaknn.evaluation.experiment import Experiment
+from aortaknn.metrics import suits
+from aortaknn.steps.pools import StoredFilms, training_films
+
+
+def run(
+    pool: Path,
+    examples: list[Path],
+    out: Path,
+    fold: str,
+    patients: list[str],
+    feature_set: str,
+    metrics: list[str],
+    votes: list[str],
+    neighbors: int,
+    scales: list[float],
+    max_reference_points: int,
+    seed: int,
+) -> None:
+    metrics = [metric for metric in metrics if suits(metric, feature_set)]
+    training = training_films(pool, set(patients), max_reference_points, seed)
+    experiment = Experiment(fold, feature_set, metrics, votes, neighbors, scales, seed)
+    experiment.run(training, StoredFilms(examples, patients)).save(out)

@@ -1,0 +1,9 @@
+"""List the films that fits may draw on."""
+
+from pathlib import Path
+
+from aortaknn.steps.pools import write_pool
+
+
+def run(examples: list[Path], out: Path, patients: list[str]) -> None:
+    write_pool(out, examples, patients)
