@@ -1,0 +1,54 @@
+from functools import partial
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_wine
+from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+
+from aortaknn import InputError
+from aortaknn.evaluation.vote_dimensions import POINTS, K, dimension_study
+from aortaknn.figures import style
+from aortaknn.steps import hubness_summary, hubness_trial
+from aortaknn.tables import read_table
+
+SETTINGS = {"hubness_neighbors": 7, "hubness_distance": "cosine", "hubness_folds": 3, "hubness_repeats": 1}
+
+
+def test_the_tables_of_a_study_agree_with_scikit_learn_and_each_other(tmp_path, monkeypatch):
+    monkeypatch.setattr("aortaknn.figures.hubness.save", partial(style.save, formats=()))
+    trial = tmp_path / "trial.npz"
+    hubness_trial.run(name="wine", **SETTINGS, seed=1, data=[], out=trial)
+    hubness_summary.run(
+        names=["007"],
+        origin="Test",
+        hubness_distance="cosine",
+        hubness_score="accuracy",
+        trials=[trial],
+        wins=tmp_path / "wins.pdf",
+    )
+    table = read_table(tmp_path / "accuracy.csv")
+    folds = RepeatedStratifiedKFold(n_splits=3, n_repeats=1, random_state=1)
+    peer = cross_val_score(KNeighborsClassifier(7, metric="cosine"), *load_wine(return_X_y=True), cv=folds)
+    expected = {"dataset": "007", "vote": "knn", "k": 7, "accuracy": pytest.approx(peer.mean(), abs=1e-6)}
+    assert table.iloc[0].to_dict() == expected
+    accuracy, wins = table.set_index("vote").accuracy, read_table(tmp_path / "wins.csv")
+    assert len(wins) == len(accuracy) * (len(accuracy) - 1)
+    np.testing.assert_array_equal(wins.wins, wins.vote.map(accuracy) > wins.against.map(accuracy))
+
+
+def test_a_data_set_that_is_too_small_is_named(tmp_path):
+    np.savez(tmp_path / "tiny.npz", X=np.eye(6), y=[0, 1] * 3)
+    with pytest.raises(InputError, match=r"tiny\.npz: k = 7"):
+        hubness_trial.run(
+            name="tiny", **SETTINGS, seed=0, data=[f"{tmp_path}/tiny.npz"], out=tmp_path / "out"
+        )
+
+
+def test_hubness_grows_with_dimension_while_the_totals_stay():
+    tables = dimension_study(draws=1)
+    skewness = tables["statistics"].set_index("dimensions").skewness
+    assert skewness[2] < 0 < skewness[10] < 2 < skewness[100]
+    for name, mean in (("occurrences", K), ("cooccurrences", K * (K - 1) / (POINTS - 1))):
+        table = tables[name]
+        np.testing.assert_allclose((table[name] * table.share).groupby(table.dimensions).sum(), mean)

@@ -1,0 +1,98 @@
+# Tomašev and Mladenić's study: the votes on general data sets, and hubness against dimension.
+from urllib.parse import unquote
+
+from aortaknn.evaluation.vote_datasets import EMBEDDED
+from aortaknn.io import file_token
+from aortaknn.io.datasets import find_datasets
+from aortaknn.storage import checksum
+
+HUBNESS = OUT / "hubness"
+
+# Data set → its file, which an embedded one lacks.
+if SETTINGS["hubness_data"] is None:
+    DATASETS = {name: [] for name in EMBEDDED}
+else:
+    try:
+        DATASETS = {name: [str(path)] for name, path in find_datasets(SETTINGS["hubness_data"]).items()}
+    except InputError as error:
+        sys.exit(f"error: {error}")
+
+
+def dataset_files(wildcards):
+    return DATASETS[unquote(wildcards.dataset)]
+
+
+rule hubness_trial:
+    input:
+        # Braces would be read as a wildcard. The checksum below watches such a file all the same.
+        lambda wildcards: [path for path in dataset_files(wildcards) if "{" not in path],
+    output:
+        WORK / "hubness/{dataset}.npz",
+    log:
+        LOGS / "hubness_trial/{dataset}.log",
+    wildcard_constraints:
+        dataset=r"[\w%-]+",
+    threads: 1
+    resources:
+        mem_mb=memory_mb(1500),
+        runtime=minutes(0.5 * SETTINGS["hubness_folds"] * SETTINGS["hubness_repeats"]),
+    params:
+        settings=arguments(
+            SETTINGS,
+            "hubness_neighbors",
+            "hubness_distance",
+            "hubness_folds",
+            "hubness_repeats",
+            "seed",
+            name=lambda wildcards: unquote(wildcards.dataset),
+            data=dataset_files,
+        ),
+        # Snakemake goes by file dates, and misses a file replaced by an older one.
+        checksums=lambda wildcards: [checksum(path) for path in dataset_files(wildcards)],
+    shell:
+        step("hubness_trial", "--out {output:q}")
+
+
+rule hubness_summary:
+    input:
+        [WORK / f"hubness/{file_token(name)}.npz" for name in DATASETS],
+    output:
+        [HUBNESS / f"{name}.csv" for name in ("accuracy", "scores", "point_types", "classes", "datasets")],
+        figure_files(HUBNESS, "accuracy_by_k", "accuracy_by_point_type"),
+        wins=figure_files(HUBNESS, "wins"),
+    log:
+        LOGS / "hubness_summary.log",
+    threads: 1
+    resources:
+        mem_mb=memory_mb(1000),
+        runtime=minutes(5 + len(DATASETS)),
+    params:
+        settings=arguments(
+            SETTINGS,
+            "hubness_distance",
+            "hubness_score",
+            names=list(DATASETS),
+            origin="Data sets" if SETTINGS["hubness_data"] else "Generated and scikit-learn data sets",
+        ),
+    shell:
+        step("hubness_summary", "--trials {input:q} --wins {output.wins[0]:q}")
+
+
+rule hubness_dimensions:
+    output:
+        HUBNESS / "frequent_pairs.csv",
+        figure_files(HUBNESS, "occurrences", "cooccurrences", "hub_linkage"),
+        statistics=HUBNESS / "dimensions.csv",
+    log:
+        LOGS / "hubness_dimensions.log",
+    threads: 1
+    resources:
+        mem_mb=memory_mb(600),
+        runtime=minutes(15),
+    params:
+        settings=arguments(SETTINGS, "seed"),
+    shell:
+        step("hubness_dimensions", "--statistics {output.statistics:q}")
+
+
+HUBNESS_STUDY_OUTPUTS = [*rules.hubness_summary.output, *rules.hubness_dimensions.output]
