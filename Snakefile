@@ -7,12 +7,34 @@ min_version("9.27")
 include: "workflow/rules/common.smk"
 include: "workflow/rules/films.smk"
 include: "workflow/rules/paper.smk"
+include: "workflow/rules/detector.smk"
+include: "workflow/rules/baselines.smk"
 include: "workflow/rules/hubness.smk"
 
 
-rule paper:
-    """Chen et al.'s experiment: five metrics, with one patient left out."""
+TARGETS = {
+    "paper": PAPER_OUTPUTS,  # Chen et al.'s experiment: five metrics, with one patient left out
+    "maps": MAP_OUTPUTS,  # a probability for every pixel, from a detector that never saw the patient
+    "scores": rules.summarize_scores.output,  # AAC-24 from those maps, and its agreement with the annotations
+    "model": rules.fit_model.output,  # for `aortaknn predict`
+    "baselines": rules.summarize_baselines.output,  # gradient boosting and a random forest, on the same pixels
+    "hubness": [*HUBNESS_STUDY_OUTPUTS, *rules.summarize_votes.output],  # Tomašev and Mladenić's study
+}
+
+for target, outputs in TARGETS.items():
+
+    rule:
+        name:
+            target
+        input:
+            outputs,
+            PROVENANCE,
+        localrule: True
+
+
+rule all:
     input:
-        PAPER_OUTPUTS,
+        [TARGETS[target] for target in ("paper", "maps", "scores", "model")],
         PROVENANCE,
+    localrule: True
     default_target: True

@@ -10,6 +10,7 @@ _HOMES = {
     "MetricTransformer": "classifier",
     "NeighborIndex": "neighbors",
     "load_model": "detector",
+    "predict": "prediction",
     "read_radiograph": "io",
 }
 __all__ = list(_HOMES)

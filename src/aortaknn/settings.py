@@ -54,7 +54,9 @@ def resolve(given: Mapping[str, Any]) -> dict[str, Any]:
     if settings["category_cutoffs"][0] >= settings["category_cutoffs"][1]:
         raise InputError("Config key 'category_cutoffs': give two rising scores, such as [2, 6].")
     if {"{", "}"} & set(settings["outdir"]):
-        raise InputError("Config key 'outdir': Snakemake reads braces as wildcards. Choose a name without them.")
+        raise InputError(
+            "Config key 'outdir': Snakemake reads braces as wildcards. Choose a name without them."
+        )
     return settings
 
 
@@ -79,7 +81,10 @@ def _coerce(value: Any, schema: Mapping[str, Any], key: str) -> Any:
                 raise unknown(f"{key} key", name, known)
         return {name: _coerce(value.get(name, rule["default"]), rule, name) for name, rule in known.items()}
     if "array" in kinds:
-        return [_coerce(item, schema["items"], key) for item in (value if isinstance(value, list | tuple) else [value])]
+        return [
+            _coerce(item, schema["items"], key)
+            for item in (value if isinstance(value, list | tuple) else [value])
+        ]
     if isinstance(value, Mapping | list | tuple):
         return value
     text = str(value).strip()

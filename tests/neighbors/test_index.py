@@ -69,7 +69,9 @@ def test_a_query_skips_its_own_group_or_row(storage):
     index = NeighborIndex(storage(points), groups)
     assert_same(index.query_self(9), brute_force(points, points, 9, groups[:, None] == groups))
     asked = np.array(["a", "stranger"] * 10)
-    assert_same(index.query(points[:20], 9, asked), brute_force(points, points[:20], 9, asked[:, None] == groups))
+    assert_same(
+        index.query(points[:20], 9, asked), brute_force(points, points[:20], 9, asked[:, None] == groups)
+    )
     own_row = np.eye(len(points), dtype=bool)
     assert_same(NeighborIndex(storage(points)).query_self(9), brute_force(points, points, 9, own_row))
 
@@ -80,7 +82,9 @@ def test_wide_data_long_lists_and_distant_queries():
     assert_same(NeighborIndex(wide).query(wide[:50], 10), brute_force(wide, wide[:50], 10))
     many = np.round(random.standard_normal((1500, 3)))
     assert_same(NeighborIndex(many).query(many[:9], 1500), brute_force(many, many[:9], 1500))
-    assert_same(NeighborIndex(many * 1e-30).query(many[:9] + 0.5, 3), brute_force(many * 1e-30, many[:9] + 0.5, 3))
+    assert_same(
+        NeighborIndex(many * 1e-30).query(many[:9] + 0.5, 3), brute_force(many * 1e-30, many[:9] + 0.5, 3)
+    )
     assert NeighborIndex(many).query(np.empty((0, 3)), 4)[1].shape == (0, 4)
 
 

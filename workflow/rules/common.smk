@@ -35,5 +35,8 @@ def figure_files(folder, *names):
     return [folder / f"{name}.{suffix}" for name in names for suffix in ("pdf", "svg", "png", "csv")]
 
 
+film_memory = memory_mb(lambda wildcards: 500 + 60 * STUDY.megapixels(wildcards.film))
+
+
 def examples_of(films):
     return [str(WORK / f"examples/{film}.npz") for film in films]

@@ -49,8 +49,8 @@ rule extract_examples:
         "film"
     threads: 1
     resources:
-        mem_mb=memory_mb(1000),
-        runtime=minutes(3),
+        mem_mb=film_memory,
+        runtime=minutes(lambda wildcards: 3 + STUDY.megapixels(wildcards.film)),
     params:
         settings=arguments(
             SETTINGS, "scales", "points_per_image", "seed", source=lambda wildcards: STUDY.source(wildcards.film)

@@ -48,7 +48,7 @@ properties:
       feature_set: { type: string, default: anatomical }
       metric: { type: string, default: optimized }
       vote: { type: string, default: knn }
-      neighbors: { type: integer, minimum: 1, maximum: 1000, default: 100 }
+      neighbors: { type: integer, minimum: 1, maximum: 1000, default: 150 }
       second_pass: { type: boolean, default: true }
 
   min_deposit_mm2: { type: number, minimum: 0, default: 1 }

@@ -7,7 +7,9 @@ from pathlib import Path
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", type=Path, help="model.npz, from the `model` target")
-    parser.add_argument("inputs", metavar="SHEET_OR_IMAGE", type=Path, nargs="+", help="sample sheets, or images")
+    parser.add_argument(
+        "inputs", metavar="SHEET_OR_IMAGE", type=Path, nargs="+", help="sample sheets, or images"
+    )
     parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="the folder to write to")
     parser.add_argument("--spacing-mm", metavar="MM", help="pixel size of bare images: 0.2, or ROWxCOLUMN")
     parser.add_argument("--anterior", choices=("left", "right"), help="where the belly is in bare images")

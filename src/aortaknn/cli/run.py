@@ -16,9 +16,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> NoReturn:
     from aortaknn.settings import pipeline_root
 
-    words = [_shipped(word, before) for before, word in zip(["", *arguments.snakemake], arguments.snakemake, strict=False)]
+    words = [
+        _shipped(word, before)
+        for before, word in zip(["", *arguments.snakemake], arguments.snakemake, strict=False)
+    ]
     # Becoming Snakemake, not its parent, lets signals and the exit code through untouched.
-    os.execv(sys.executable, [sys.executable, "-m", "snakemake", f"--snakefile={pipeline_root() / 'Snakefile'}", *words])
+    os.execv(
+        sys.executable,
+        [sys.executable, "-m", "snakemake", f"--snakefile={pipeline_root() / 'Snakefile'}", *words],
+    )
 
 
 def _shipped(word: str, before: str) -> str:

@@ -68,16 +68,26 @@ class Experiment:
             result.checkpoints += [key | asdict(checkpoint) for checkpoint in metric.history]
             index = NeighborIndex(metric.transform(points), groups)
             # Lists come from other patients only: pixels next to each other would list one another.
-            lists = index.query_self(self.k)[1] if any(VOTES[vote].needs_lists for vote in self.votes) else None
+            lists = (
+                index.query_self(self.k)[1] if any(VOTES[vote].needs_lists for vote in self.votes) else None
+            )
             if lists is not None:
                 result.hubness.append(key | asdict(hubness_statistics(lists, labels)))
             votes = fit_votes(self.votes, labels, lists, n_classes=2)
             for film, distances, nearest in self._searched(index, metric, held_out):
                 error = logo_error(film.labels, labels[nearest], len(labels))
                 for vote_name, vote in votes.items():
-                    row = {"vote": vote_name, "k": self.k, "id": film.id, "patient": film.patient, "eq4_error": error}
+                    row = {
+                        "vote": vote_name,
+                        "k": self.k,
+                        "id": film.id,
+                        "patient": film.patient,
+                        "eq4_error": error,
+                    }
                     result.films.append(key | row)
-                    result.histograms.append(score_histogram(vote.log_odds(distances, nearest), film.labels, film.weights))
+                    result.histograms.append(
+                        score_histogram(vote.log_odds(distances, nearest), film.labels, film.weights)
+                    )
         return result
 
     def _searched(

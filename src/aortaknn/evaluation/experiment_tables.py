@@ -78,4 +78,6 @@ def _differences(rankings: Mapping[tuple[Any, ...], Ranking]) -> pd.DataFrame:
         for earlier, later in combinations(rankings, 2)
         if sum(a != b for a, b in zip(earlier, later, strict=True)) == 1
     ]
-    return pd.DataFrame(rows, columns=[*METHOD, *against, *next(iter(rankings.values())).columns("_difference")])
+    return pd.DataFrame(
+        rows, columns=[*METHOD, *against, *next(iter(rankings.values())).columns("_difference")]
+    )

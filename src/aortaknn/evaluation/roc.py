@@ -20,7 +20,9 @@ def score_bins(log_odds: np.ndarray) -> np.ndarray:
     return np.rint(np.arcsinh(log_odds) * _BINS_PER_UNIT).astype(np.int64)
 
 
-def score_histogram(log_odds: np.ndarray, labels: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
+def score_histogram(
+    log_odds: np.ndarray, labels: np.ndarray, weights: np.ndarray | float = 1.0
+) -> np.ndarray:
     """Rows of (bin, weight of background, weight of calcium)."""
     bins, place = np.unique(score_bins(log_odds), return_inverse=True)
     return np.column_stack([bins, *(np.bincount(place, weights * (labels == label)) for label in (0, 1))])
@@ -46,7 +48,11 @@ class Ranking(NamedTuple):
         columns = {}
         for name, values in self._asdict().items():
             low, high = interval(values[1:])
-            columns |= {name + suffix: float(values[0]), f"{name}{suffix}_low": low, f"{name}{suffix}_high": high}
+            columns |= {
+                name + suffix: float(values[0]),
+                f"{name}{suffix}_low": low,
+                f"{name}{suffix}_high": high,
+            }
         return columns
 
 

@@ -53,7 +53,10 @@ def feature_planes(strip: Strip) -> np.ndarray:
         planes += [np.arcsinh(smooth(grey, *filter_) / contrast) for filter_ in _ROUND + _LONG]
         for width in _RIDGE_WIDTHS:  # compressed before it is summed, so that one bright spot is no streak
             ridge = np.arcsinh(-smooth(grey, 1, width, (0, 2)) / contrast)
-            planes += [*(smooth(ridge, length, 0.25) for length in _RIDGE_LENGTHS), smooth(np.abs(ridge), 6, 3)]
+            planes += [
+                *(smooth(ridge, length, 0.25) for length in _RIDGE_LENGTHS),
+                smooth(np.abs(ridge), 6, 3),
+            ]
         for width in _BACKGROUND_WIDTHS:  # a median follows the edge of gas or bone, but not a streak
             excess = np.arcsinh((grey - _median_ahead(grey, round(width / AHEAD_MM))) / (2 * contrast))
             planes += [smooth(excess, length, 0.4) for length in _EXCESS_LENGTHS]

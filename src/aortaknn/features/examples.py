@@ -25,8 +25,7 @@ class Examples:
     pixels: np.ndarray
     tables: Mapping[str, np.ndarray]  # feature set → (points, columns)
     patches: np.ndarray  # one for each calcium point, in order
-    strip: Strip | None = None  # with landmarks: the straightened film, ...
-    strip_calcium: np.ndarray | None = None  # ... its annotation, ...
+    strip: Strip | None = None  # with landmarks: the straightened film ...
     cells: np.ndarray | None = None  # ... and where the points lie in it
 
     def features(self, feature_set: str, scales: Sequence[float]) -> np.ndarray:
@@ -62,10 +61,12 @@ class Examples:
     @classmethod
     def from_arrays(cls, id: str, patient: str, arrays: Mapping[str, np.ndarray]) -> "Examples":
         plain, strip = {name: arrays[name] for name in _PLAIN if name in arrays}, under("strip.", arrays)
-        return cls(id, patient, tables=under("table.", arrays), strip=Strip(**strip) if strip else None, **plain)
+        return cls(
+            id, patient, tables=under("table.", arrays), strip=Strip(**strip) if strip else None, **plain
+        )
 
 
-_PLAIN = ("labels", "weights", "pixels", "patches", "strip_calcium", "cells")
+_PLAIN = ("labels", "weights", "pixels", "patches", "cells")
 
 
 def extract_examples(
@@ -79,13 +80,11 @@ def extract_examples(
         if not chosen.part_of and (film.frame or not chosen.needs_landmarks)
     }
     examples = Examples(film.id, patient, labels, weights, pixels, tables, patches(film, pixels[labels == 1]))
-    if film.frame is None or film.mask is None:
+    if film.frame is None:
         return examples
     strip = straighten(film)
-    places = np.rint(film.frame.to_image(strip.along_mm[:, None], strip.ahead_mm)).astype(int)
-    rows, columns = (at.clip(0, size - 1) for at, size in zip(places, film.mask.shape, strict=True))
     cells = strip.cells(*film.frame.to_frame(*pixels.T))
-    return replace(examples, strip=strip, strip_calcium=film.mask[rows, columns] & strip.inside, cells=cells)
+    return replace(examples, strip=strip, cells=cells)
 
 
 def pooled_labels(films: Sequence[Examples], k: int) -> tuple[np.ndarray, np.ndarray]:

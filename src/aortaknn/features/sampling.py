@@ -1,29 +1,18 @@
 """Labelled points from a film, with the weights that make them stand for its whole region."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 import numpy as np
 
-from aortaknn.features.sets import FEATURE_SETS
 from aortaknn.geometry import Film
 from aortaknn.runtime import generator
 
 CALCIUM_SHARE = 0.2  # against about 0.03 in a region
 
 
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """Points in random order, so that any leading part is a fair smaller sample."""
-
-    features: np.ndarray  # (points, columns)
-    labels: np.ndarray  # 1 for calcium
-    weights: np.ndarray  # inverse sampling probability: the pixels that a point stands for
-    pixels: np.ndarray  # (points, (row, column))
-
-
 def draw_pixels(film: Film, count: int, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """(pixels, labels, weights) of up to `count` different pixels, a fifth of them calcium if there is enough."""
+    """(pixels, labels, weights) of up to `count` different pixels, a fifth of them calcium if there is enough.
+
+    A weight is the inverse of the sampling probability: the pixels that a point stands for.
+    """
     if film.mask is None:
         raise ValueError(f"{film.id!r} has no mask to sample from")
     random = generator(seed, "sample", film.id)
@@ -34,14 +23,8 @@ def draw_pixels(film: Film, count: int, seed: int) -> tuple[np.ndarray, np.ndarr
     order = random.permutation(sum(counts))
     labels = np.repeat([0, 1], counts).astype(np.int8)[order]
     weights = np.array([len(pool) / max(n, 1) for pool, n in zip(strata, counts, strict=True)])[labels]
-    return np.column_stack(np.unravel_index(np.concatenate(chosen)[order], film.region.shape)), labels, weights
-
-
-def sample_film(
-    film: Film, feature_set: str, *, scales: Sequence[float], scale_unit: str, count: int, seed: int
-) -> Sample:
-    """The same pixels for every feature set, chosen by the seed and the film's id."""
-    pixels, labels, weights = draw_pixels(film, count, seed)
-    chosen = FEATURE_SETS[feature_set]
-    features = chosen.extractor(film, scales, scale_unit).at(*pixels.T)
-    return Sample(features[:, : len(chosen.names(scales))], labels, weights, pixels)
+    return (
+        np.column_stack(np.unravel_index(np.concatenate(chosen)[order], film.region.shape)),
+        labels,
+        weights,
+    )

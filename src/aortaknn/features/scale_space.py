@@ -58,6 +58,12 @@ class ScaleSpace:
         fill_invariants(features)
         return np.ascontiguousarray(features.T)
 
+    def in_tile(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """As `at`, for points that lie close together: their bounding box is filtered whole."""
+        top, left = rows.min(), columns.min()
+        planes = self.dense((slice(top, rows.max() + 1), slice(left, columns.max() + 1)))
+        return planes[:, rows - top, columns - left].T
+
     def dense(self, window: Window | None = None) -> np.ndarray:
         """(columns, height, width) features of a window, by default the whole image."""
         rows, columns = window or (slice(0, self.image.shape[0]), slice(0, self.image.shape[1]))

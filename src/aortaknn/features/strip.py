@@ -27,7 +27,9 @@ class Strip:
 
     def cells(self, along_mm: np.ndarray, ahead_mm: np.ndarray) -> np.ndarray:
         """Fractional (row, column) positions, of shape (points, 2)."""
-        return np.column_stack([(along_mm - self.along_mm[0]) / ALONG_MM, (ahead_mm - self.ahead_mm[0]) / AHEAD_MM])
+        return np.column_stack(
+            [(along_mm - self.along_mm[0]) / ALONG_MM, (ahead_mm - self.ahead_mm[0]) / AHEAD_MM]
+        )
 
     @property
     def down_the_spine(self) -> np.ndarray:
@@ -36,7 +38,9 @@ class Strip:
         return np.broadcast_to(share[:, None], self.grey.shape)
 
 
-def within_reach(frame: SpineFrame, along_mm: np.ndarray, ahead_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def within_reach(
+    frame: SpineFrame, along_mm: np.ndarray, ahead_mm: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The nearest place that a strip can cover."""
     along_mm = along_mm.clip(-REACH_BEYOND_MM, frame.level_edges_mm[-1] + REACH_BEYOND_MM)
     return along_mm, ahead_mm.clip(-REACH_BEHIND_MM, REACH_AHEAD_MM)
@@ -57,11 +61,17 @@ def straighten(film: Film) -> Strip:
     )
 
     # Three samples along each cell, from a lightly blurred crop, so that the pixel size does not show.
-    samples = np.array(frame.to_image(along[:, None, None] + np.array([[-1], [0], [1]]) * ALONG_MM / 3, ahead))
+    samples = np.array(
+        frame.to_image(along[:, None, None] + np.array([[-1], [0], [1]]) * ALONG_MM / 3, ahead)
+    )
     needed = film.region.copy()
-    needed[tuple(np.rint(at).astype(int).clip(0, n - 1) for at, n in zip(samples, needed.shape, strict=True))] = True
+    needed[
+        tuple(np.rint(at).astype(int).clip(0, n - 1) for at, n in zip(samples, needed.shape, strict=True))
+    ] = True
     window = bounding_window(needed)
-    blurred = ndimage.gaussian_filter(film.pixels[window], _ANTIALIAS_MM / np.array(spacing), output=np.float32)
+    blurred = ndimage.gaussian_filter(
+        film.pixels[window], _ANTIALIAS_MM / np.array(spacing), output=np.float32
+    )
     origin = np.array([window[0].start, window[1].start])[:, None, None, None]
     grey = ndimage.map_coordinates(blurred, samples - origin, order=1, mode="reflect").mean(axis=1)
 
@@ -73,7 +83,9 @@ def straighten(film: Film) -> Strip:
     return strip
 
 
-def smooth(plane: np.ndarray, along_mm: float, ahead_mm: float, orders: tuple[int, int] = (0, 0)) -> np.ndarray:
+def smooth(
+    plane: np.ndarray, along_mm: float, ahead_mm: float, orders: tuple[int, int] = (0, 0)
+) -> np.ndarray:
     """A scale-normalised Gaussian derivative of a strip's plane, with its own σ and order in each direction."""
     down = filter_matrix(plane.shape[0], along_mm / ALONG_MM, orders[0])
     return down @ plane @ filter_matrix(plane.shape[1], ahead_mm / AHEAD_MM, orders[1]).T
@@ -85,7 +97,9 @@ def filter_matrix(size: int, sigma: float, order: int = 0) -> np.ndarray:
     kernel = derivative_kernels(sigma)[order]
     sources = np.pad(np.arange(size), len(kernel) // 2, mode="symmetric")
     cells = np.lib.stride_tricks.sliding_window_view(sources, len(kernel)) + size * np.arange(size)[:, None]
-    return np.bincount(cells.ravel(), np.tile(kernel, size), size * size).reshape(size, size).astype(np.float32)
+    return (
+        np.bincount(cells.ravel(), np.tile(kernel, size), size * size).reshape(size, size).astype(np.float32)
+    )
 
 
 def interpolate(planes: np.ndarray, cells: np.ndarray) -> np.ndarray:

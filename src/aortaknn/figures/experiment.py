@@ -44,7 +44,9 @@ def patient_figure(by_patient: pd.DataFrame, stem: StrPath, note: str = "") -> N
     for axes, rows in _panels(grid, by_patient):
         for metric, own in rows.groupby("metric", sort=False):
             style = _style(str(metric)) | {"linestyle": "none", "marker": MARKERS[_place(str(metric))]}
-            axes.plot(own.set_index("patient")["auc"].reindex(order).to_numpy(), label=metric, alpha=0.85, **style)
+            axes.plot(
+                own.set_index("patient")["auc"].reindex(order).to_numpy(), label=metric, alpha=0.85, **style
+            )
         if len(order) <= _NAMED_PATIENTS:
             axes.set_xticks(range(len(order)), [name[:14] for name in order], rotation=90)
             axes.grid(axis="x", color="#eeeeee")
@@ -67,7 +69,9 @@ def fitting_figure(checkpoints: pd.DataFrame, stem: StrPath, note: str = "") -> 
         axes.lines[-1].set_label("a fold")
         axes.plot(rows.groupby("step")["eq4_error"].mean(), label="mean", **_style("optimized"))
         kept = rows[rows["chosen"]]
-        axes.plot(kept["step"], kept["eq4_error"], "o", color="black", markersize=2.5, label="checkpoint kept")
+        axes.plot(
+            kept["step"], kept["eq4_error"], "o", color="black", markersize=2.5, label="checkpoint kept"
+        )
         axes.set(title=_TITLES.get(name, name), xlabel="Gradient step", ylabel="Eq. 4 error")
     if len(sets):
         figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
@@ -82,7 +86,9 @@ def _grid(table: pd.DataFrame, height: float, **sharing: bool) -> tuple[Figure, 
 def _panels(grid: np.ndarray, table: pd.DataFrame) -> Iterator[tuple[Axes, pd.DataFrame]]:
     for row, vote in zip(grid, table["vote"].unique(), strict=True):
         for axes, name in zip(row, table["feature_set"].unique(), strict=True):
-            axes.set_title(_TITLES.get(name, name) + ("" if vote == "knn" and len(grid) == 1 else f", {vote}"))
+            axes.set_title(
+                _TITLES.get(name, name) + ("" if vote == "knn" and len(grid) == 1 else f", {vote}")
+            )
             yield axes, table[(table["vote"] == vote) & (table["feature_set"] == name)]
 
 

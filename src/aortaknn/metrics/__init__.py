@@ -12,7 +12,7 @@ from aortaknn.metrics.optimized import optimized
 from aortaknn.metrics.unsupervised import empirical, euclidean, normalized
 from aortaknn.runtime import serial_blas
 
-__all__ = ["METRICS", "Metric", "fit_metric", "logo_error", "rank_weights", "suits"]
+__all__ = ["METRICS", "Metric", "Training", "fit_metric", "logo_error", "rank_weights", "suits"]
 
 METRICS: dict[str, Callable[[Training], Metric]] = {
     "euclidean": euclidean,

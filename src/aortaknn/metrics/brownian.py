@@ -30,7 +30,9 @@ def brownian_covariance(first: Filter, second: Filter, outer_scale: float) -> fl
     if order == 0:
         return log(outer_scale**2 / mean_square) / (4 * pi)
     sign = (-1) ** (order // 2 + m2 + n2)
-    equation_2 = factorial(m) * factorial(n) / (2 * pi * 2**order * order * factorial(m // 2) * factorial(n // 2))
+    equation_2 = (
+        factorial(m) * factorial(n) / (2 * pi * 2**order * order * factorial(m // 2) * factorial(n // 2))
+    )
     return sign * equation_2 * s1 ** (m1 + n1) * s2 ** (m2 + n2) / mean_square ** (order / 2)
 
 

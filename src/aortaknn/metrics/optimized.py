@@ -25,7 +25,6 @@ class Schedule:
     references: int = 4_096
     checkpoints: int = 4
     judging_share: float = 0.2  # of the groups, kept out of the gradient to judge checkpoints
-    discriminant: float = 0.0  # the starting weight of Fisher's directions, against 1 for the principal axes
 
 
 def optimized(training: Training, schedule: Schedule = Schedule()) -> Metric:  # noqa: B008 (frozen)
@@ -44,9 +43,6 @@ def optimized(training: Training, schedule: Schedule = Schedule()) -> Metric:  #
     learning = np.flatnonzero(~judging)
     judge = _judge(points, labels, groups, judging, training.k, random)
     start = np.diag(softened)[:, : schedule.rank]
-    if schedule.discriminant:
-        fisher = _discriminants(points[learning], labels[learning])
-        start = np.column_stack([fisher * schedule.discriminant * np.linalg.norm(start), start])[:, : schedule.rank]
     maps = _descend(points[learning], labels[learning], groups[learning], start, schedule, random)
     errors = {step: judge(linear_map) for step, linear_map in maps.items()}
     best = min(errors, key=errors.__getitem__)
@@ -55,7 +51,11 @@ def optimized(training: Training, schedule: Schedule = Schedule()) -> Metric:  #
 
 
 def batch_gradient(
-    anchors: np.ndarray, references: np.ndarray, linear_map: np.ndarray, nearest: np.ndarray, wrong: np.ndarray
+    anchors: np.ndarray,
+    references: np.ndarray,
+    linear_map: np.ndarray,
+    nearest: np.ndarray,
+    wrong: np.ndarray,
 ) -> tuple[float, np.ndarray]:
     """The smoothed error of one batch with its candidates fixed, and its gradient in L."""
     from aortaknn.metrics.smooth_error import smooth_error
@@ -104,18 +104,14 @@ def _descend(
     return maps
 
 
-def _discriminants(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """In whitened coordinates, Fisher's directions are the differences between the class means."""
-    means = np.array([points[labels == label].mean(axis=0, dtype=np.float64) for label in np.unique(labels)])
-    differences = (means[1:] - means[0]).T
-    return differences / (np.linalg.norm(differences) or 1)
-
-
 def _balanced(classes: list[np.ndarray], count: int, random: np.random.Generator) -> np.ndarray:
     """About `count` different rows, as evenly from each class as its size allows."""
     each = max(1, count // len(classes))
     return np.concatenate(
-        [rows if len(rows) <= each else random.choice(rows, each, replace=False, shuffle=False) for rows in classes]
+        [
+            rows if len(rows) <= each else random.choice(rows, each, replace=False, shuffle=False)
+            for rows in classes
+        ]
     )
 
 
@@ -125,7 +121,9 @@ def _group_codes(groups: np.ndarray | None, labels: np.ndarray) -> np.ndarray:
     return (np.arange(len(labels)) if codes is None or codes.max() == 0 else codes).astype(np.int32)
 
 
-def _judging_rows(labels: np.ndarray, groups: np.ndarray, wanted: float, random: np.random.Generator) -> np.ndarray:
+def _judging_rows(
+    labels: np.ndarray, groups: np.ndarray, wanted: float, random: np.random.Generator
+) -> np.ndarray:
     """Whole groups to keep out of the gradient, with every class on both sides; none if there are too few."""
     count, classes = groups.max() + 1, labels.max() + 1
     held = round(count * wanted)

@@ -20,7 +20,11 @@ def nearest_candidates(
     """Fill each row of `nearest` with the columns of its smallest `distances`, barring the anchor's group."""
     count, width = nearest.shape[1], distances.shape[1]
     barred = np.float32(3e38)
-    minima, values, columns = np.empty(_LANES, np.float32), np.empty(width, np.float32), np.empty(width, np.int64)
+    minima, values, columns = (
+        np.empty(_LANES, np.float32),
+        np.empty(width, np.float32),
+        np.empty(width, np.int64),
+    )
     for anchor in range(len(distances)):
         row, own = distances[anchor], anchor_groups[anchor]
         for column in range(width):

@@ -70,7 +70,12 @@ class PrunedSearch:
         return squared, indices
 
     def _fill(
-        self, queries: np.ndarray, groups: np.ndarray, own_rows: np.ndarray, squared: np.ndarray, indices: np.ndarray
+        self,
+        queries: np.ndarray,
+        groups: np.ndarray,
+        own_rows: np.ndarray,
+        squared: np.ndarray,
+        indices: np.ndarray,
     ) -> None:
         rotated, norms, tails, boxed = self._lay_out(queries)
         order = kd_order(boxed, BATCH)
@@ -83,7 +88,13 @@ class PrunedSearch:
                 rows = task[start : start + BATCH]
                 near = np.ascontiguousarray(boxed[rows].T)
                 batch = Batch(
-                    -2 * rotated[rows], norms[rows], -2 * tails[rows], near, groups[rows], own_rows[rows], queries[rows]
+                    -2 * rotated[rows],
+                    norms[rows],
+                    -2 * tails[rows],
+                    near,
+                    groups[rows],
+                    own_rows[rows],
+                    queries[rows],
                 )
                 # Near blocks first, so that the limits are tight early.
                 visits = np.argsort(mean_norms - 2 * self._means @ near.mean(axis=1))
@@ -96,7 +107,12 @@ class PrunedSearch:
 
     def _reach(self, points: np.ndarray) -> float:
         """An upper bound on any coordinate's distance from the centre."""
-        return float(max(points.max(initial=-np.inf) - self._centre.min(), self._centre.max() - points.min(initial=np.inf)))
+        return float(
+            max(
+                points.max(initial=-np.inf) - self._centre.min(),
+                self._centre.max() - points.min(initial=np.inf),
+            )
+        )
 
     def _lay_out(self, points: np.ndarray) -> tuple[np.ndarray, ...]:
         """(rotated, squared norms, norms of each stage's tail, coordinates for the boxes).

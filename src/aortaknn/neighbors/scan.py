@@ -72,7 +72,9 @@ def scratch_for(k: int) -> Scratch:
 
 
 @compiled(fastmath={"reassoc", "nsz", "nnan"})
-def _tighten(bounds: np.ndarray, positions: np.ndarray, size: int, k: int, slack: float, growth: float) -> tuple:
+def _tighten(
+    bounds: np.ndarray, positions: np.ndarray, size: int, k: int, slack: float, growth: float
+) -> tuple:
     """Drop what cannot be among the k nearest. Returns the new size and a limit on the k-th distance."""
     low, high = FAR, -FAR
     for entry in range(size):
@@ -122,7 +124,12 @@ def _rank(
 
 @compiled(fastmath={"contract", "nsz"})
 def scan(
-    blocks: Blocks, batch: Batch, visits: np.ndarray, scratch: Scratch, squared: np.ndarray, indices: np.ndarray
+    blocks: Blocks,
+    batch: Batch,
+    visits: np.ndarray,
+    scratch: Scratch,
+    squared: np.ndarray,
+    indices: np.ndarray,
 ) -> None:
     """Fill the batch's (queries, k) results, going through the blocks in the order of `visits`."""
     coordinates, norms, tails, boxes, stage_ends, rows, groups, points, rounding, squared_scale = blocks

@@ -17,6 +17,7 @@ from aortaknn.simulate import cohort_rows
 
 SIMULATED = "data/simulated"
 _MANY_FOLDS = 40  # beyond this, leave-one-out is warned of
+_USUAL_MEGAPIXELS = 10
 _ENDS = 2**16  # bytes from each end of a file that its fingerprint reads
 
 
@@ -34,7 +35,9 @@ class Study:
             self.sheet = f"{SIMULATED}/samples.csv"
             rows = [_simulated_row(row) for row in cohort_rows(settings["simulated_images"])]
         else:
-            places = [Path(folder, settings["samples"]) for folder in ("", *(Path(f).parent for f in config_files))]
+            places = [
+                Path(folder, settings["samples"]) for folder in ("", *(Path(f).parent for f in config_files))
+            ]
             self.sheet = str(next((place for place in places if place.exists()), places[0]))
             rows = read_sheet(self.sheet)
             if problems := missing_files(rows) + study_problems(rows):
@@ -93,11 +96,29 @@ class Study:
     def files(self, film: str) -> list[str]:
         return [path for column in FILE_COLUMNS if (path := getattr(self.rows[film], column))]
 
+    @property
+    def read_options(self) -> dict[str, Any]:
+        return {field.name: self.settings[field.name] for field in fields(ReadOptions)}
+
+    def megapixels(self, film: str) -> float:
+        """A guess from the file's size, at four pixels a byte if it is small: retries cover the rest."""
+        if self.simulated:
+            return 0.5
+        megabytes = Path(self.rows[film].image).stat().st_size / 1e6
+        return max(min(4 * megabytes, _USUAL_MEGAPIXELS), megabytes / 2)
+
+    def searched_megapixels(self, film: str) -> float:
+        """The anatomical detector searches a small grid, and the others every pixel of the region."""
+        on_grid = (
+            self.rows[film].landmarks
+            and FEATURE_SETS[self.settings["detector"]["feature_set"]].needs_landmarks
+        )
+        return 0.02 if on_grid else self.megapixels(film)
+
     def source(self, film: str) -> dict[str, Any]:
         """All that decides how a film is read, for `steps.films.read_film`."""
         row = asdict(self.rows[film]) | {"split": None, "patient": None}
-        options = {field.name: self.settings[field.name] for field in fields(ReadOptions)}
-        return {"row": row, "options": options, "fingerprint": self.fingerprint([film])}
+        return {"row": row, "options": self.read_options, "fingerprint": self.fingerprint([film])}
 
     def fingerprint(self, films: Sequence[str] | None = None) -> str:
         """Of the films' files. Snakemake goes by dates, and would miss a file replaced by an older one."""
@@ -105,7 +126,9 @@ class Study:
         return _digest("".join(map(_fingerprint, paths)).encode())
 
     def reference_points(self) -> int:
-        return int(min(self.settings["max_reference_points"], len(self.labelled) * self.settings["points_per_image"]))
+        return int(
+            min(self.settings["max_reference_points"], len(self.labelled) * self.settings["points_per_image"])
+        )
 
     @cached_property
     def _folds_without_landmarks(self) -> set[str | None]:
@@ -118,7 +141,9 @@ class Study:
         if folds == "leave-one-out":
             return {patient: f"without-{_short_token(patient)}" for patient in patients}
         if folds > len(patients):
-            raise InputError(f"Config key 'folds': {folds} is more than the {len(patients)} patients with a mask.")
+            raise InputError(
+                f"Config key 'folds': {folds} is more than the {len(patients)} patients with a mask."
+            )
         shuffled = sorted(patients, key=lambda name: _digest(f"{self.settings['seed']} {name}".encode()))
         return {patient: f"fold-{place % folds + 1}" for place, patient in enumerate(shuffled)}
 
@@ -126,11 +151,15 @@ class Study:
         bare = [repr(self.rows[film].id) for film in self.labelled if not self.rows[film].landmarks]
         for name in self.landmark_feature_sets:
             if bare:
-                raise InputError(f"Config key 'feature_sets': {name} needs landmarks, and these rows have none: {', '.join(bare)}.")
+                raise InputError(
+                    f"Config key 'feature_sets': {name} needs landmarks, and these rows have none: {', '.join(bare)}."
+                )
 
 
 def _simulated_row(row: dict[str, str]) -> SheetRow:
-    cells: dict[str, Any] = {key: f"{SIMULATED}/{cell}" if key in FILE_COLUMNS else cell for key, cell in row.items()}
+    cells: dict[str, Any] = {
+        key: f"{SIMULATED}/{cell}" if key in FILE_COLUMNS else cell for key, cell in row.items()
+    }
     return SheetRow(**cells)
 
 

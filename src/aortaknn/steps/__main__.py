@@ -12,8 +12,15 @@ import time
 from importlib import import_module
 from inspect import signature
 from pathlib import Path
+from typing import Any
 
 from aortaknn.errors import InputError
+
+_WORDS: dict[object, dict[str, Any]] = {
+    Path: {"type": Path},
+    list[Path]: {"type": Path, "nargs": "*"},
+    list[str]: {"nargs": "*"},
+}
 
 
 def main(name: str, settings: str, *words: str) -> int:
@@ -23,9 +30,8 @@ def main(name: str, settings: str, *words: str) -> int:
     run = import_module(f"aortaknn.steps.{name}").run
     files = argparse.ArgumentParser(name, argument_default=argparse.SUPPRESS, allow_abbrev=False)
     for parameter in signature(run).parameters.values():
-        if parameter.annotation in (Path, Path | None, list[Path]):
-            many = parameter.annotation == list[Path]
-            files.add_argument(f"--{parameter.name}", type=Path, nargs="*" if many else None)
+        if parameter.annotation in _WORDS:
+            files.add_argument(f"--{parameter.name}", **_WORDS[parameter.annotation])
     try:
         run(**json.loads(settings), **vars(files.parse_args(words)))
     except (InputError, OSError) as error:
@@ -33,7 +39,9 @@ def main(name: str, settings: str, *words: str) -> int:
         return 1
     usage = resource.getrusage(resource.RUSAGE_SELF)
     peak_mb = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    print(f"wall_s={time.monotonic() - started:.1f} cpu_s={usage.ru_utime + usage.ru_stime:.1f} peak_mb={peak_mb:.0f}")
+    print(
+        f"wall_s={time.monotonic() - started:.1f} cpu_s={usage.ru_utime + usage.ru_stime:.1f} peak_mb={peak_mb:.0f}"
+    )
     return 0
 
 

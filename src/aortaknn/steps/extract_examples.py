@@ -11,7 +11,9 @@ from aortaknn.storage import json_array, write_arrays
 
 def run(out: Path, source: dict[str, Any], scales: list[float], points_per_image: int, seed: int) -> None:
     film, unit = read_film(source), source["options"]["scale_unit"]
-    examples = extract_examples(film, film.id, scales=scales, scale_unit=unit, count=points_per_image, seed=seed)
+    examples = extract_examples(
+        film, film.id, scales=scales, scale_unit=unit, count=points_per_image, seed=seed
+    )
     summary = {
         "id": film.id,
         "digest": pixel_digest(film),

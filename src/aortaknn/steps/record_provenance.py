@@ -11,9 +11,18 @@ import yaml
 from aortaknn.storage import checksum, write_text
 
 
-def run(files: list[Path], settings_file: Path, versions: Path, checksums: Path, settings: dict[str, Any], code: str) -> None:
+def run(
+    files: list[Path],
+    settings_file: Path,
+    versions: Path,
+    checksums: Path,
+    settings: dict[str, Any],
+    code: str,
+) -> None:
     write_text(settings_file, yaml.safe_dump(settings, sort_keys=False, allow_unicode=True))
-    libraries = [re.split(r"[^\w-]", line)[0] for line in requires("aortaknn") or () if "extra ==" not in line]
+    libraries = [
+        re.split(r"[^\w-]", line)[0] for line in requires("aortaknn") or () if "extra ==" not in line
+    ]
     lines = [
         f"# aortaknn {version('aortaknn')}, source {code}",
         f"# Python {platform.python_version()} on {platform.system()} {platform.machine()}",

@@ -1,0 +1,154 @@
+"""Applying a model to films and writing what it finds: for `aortaknn predict`, Python and the workflow."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from aortaknn.detector import Model, load_model
+from aortaknn.detector.model import Prediction
+from aortaknn.errors import InputError
+from aortaknn.figures.explanations import write_explanations
+from aortaknn.figures.overlay import write_overlay
+from aortaknn.geometry import Film
+from aortaknn.io import SheetRow, file_token, load_film, read_sheet, write_map
+from aortaknn.io.names import MAX_TOKEN_LENGTH, folded
+from aortaknn.io.sheet import parse_spacing
+from aortaknn.storage import StrPath
+
+SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls")
+EXPLANATION_COLUMNS = (
+    *("id", "deposit", "row", "column", "probability", "calcium_neighbors", "neighbors"),
+    *("rank", "training_id", "training_row", "training_column"),
+)
+_IMAGE_SUFFIXES = (
+    ".nii.gz",
+    ".dcm",
+    ".dicom",
+    ".png",
+    ".tif",
+    ".tiff",
+    ".jpg",
+    ".jpeg",
+    ".nii",
+    ".nrrd",
+    ".bmp",
+    ".gif",
+)
+
+Row = dict[str, Any]
+
+
+@dataclass
+class Outcome:
+    scores: list[Row] = field(default_factory=list)  # the rows of tables/scores.csv
+    explanations: list[Row] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)  # id → why
+
+
+def predict(
+    model: Model | StrPath,
+    inputs: StrPath | Iterable[StrPath],
+    out: StrPath,
+    *,
+    spacing_mm: float | str | None = None,
+    anterior: str | None = None,
+    progress: bool = False,
+) -> Outcome:
+    """Map and score every film of `inputs`, which are sample sheets or images, into the folder `out`.
+
+    A film that cannot be read is listed in the outcome's `failures`, and the rest go on.
+    `spacing_mm` and `anterior` serve the rows that do not give their own.
+    """
+    import pandas as pd
+    from tqdm import tqdm
+
+    from aortaknn.tables import write_table
+
+    model = model if isinstance(model, Model) else load_model(model)
+    paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs]
+    rows = _rows(paths, spacing_mm, anterior)
+    note = f"Model trained on: {model.note}" if model.note else ""
+    outcome = Outcome()
+    for row in tqdm(rows, unit="film", disable=not progress):
+        try:
+            film = load_film(row, model.read_options)
+            prediction = model.predict(film)
+        except InputError as error:
+            outcome.failures[row.id] = str(error).replace(
+                "the sheet's spacing_mm column", "--spacing-mm or a sheet"
+            )
+            continue
+        score, explanations = write_prediction(Path(out), film, prediction, note)
+        outcome.scores.append(score)
+        outcome.explanations += explanations
+        outcome.warnings += [f"Row {row.id!r}: {text}" for text in (*_assumptions(row), *prediction.warnings)]
+    if outcome.scores:
+        tables = Path(out, "tables")
+        write_table(tables / "scores.csv", pd.DataFrame(outcome.scores), note)
+        write_table(
+            tables / "explanations.csv", pd.DataFrame(outcome.explanations, columns=EXPLANATION_COLUMNS), note
+        )
+    return outcome
+
+
+def write_prediction(out: Path, film: Film, prediction: Prediction, note: str) -> tuple[Row, list[Row]]:
+    """Write a film's map and pictures under `out`. Returns its rows for the scores and explanations tables."""
+    token = file_token(film.id)
+    write_map(out / f"maps/{token}.tif", prediction.probability)
+    write_overlay(out / f"overlays/{token}.png", film, prediction.probability, prediction.score, note)
+    write_explanations(out / f"explanations/{token}.png", prediction.explanations, note)
+    cells = [
+        (
+            film.id,
+            one.deposit.number,
+            *one.deposit.peak,
+            one.probability,
+            one.calcium_neighbors,
+            one.neighbors,
+        )
+        + (voter.rank, voter.film, *voter.pixel)  # noqa: RUF005
+        for one in prediction.explanations
+        for voter in one.voters
+    ]
+    score = prediction.as_row() | {"map": f"maps/{token}.tif"}
+    return score, [dict(zip(EXPLANATION_COLUMNS, row, strict=True)) for row in cells]
+
+
+def _rows(paths: Sequence[Path], spacing_mm: float | str | None, anterior: str | None) -> list[SheetRow]:
+    if anterior not in (None, "left", "right"):
+        raise InputError(f"anterior is {anterior!r}. Write left or right.")
+    spacing = None if spacing_mm is None else parse_spacing(str(spacing_mm))
+    rows: dict[str, SheetRow] = {}
+    for path in paths:
+        is_sheet = path.suffix.lower() in SHEET_SUFFIXES
+        for row in read_sheet(path) if is_sheet else [SheetRow(_bare_id(path), str(path))]:
+            if (twin := rows.get(folded(row.id))) is not None:
+                raise InputError(
+                    f"{twin.image} and {row.image} would both be {row.id!r}. Name them apart in a sheet."
+                )
+            side = row.anterior or (None if row.landmarks else anterior)
+            rows[folded(row.id)] = replace(row, spacing_mm=row.spacing_mm or spacing, anterior=side)
+    return list(rows.values())
+
+
+def _bare_id(path: Path) -> str:
+    """The file's name, less a known suffix: the dots of a DICOM named by its UID are no suffix."""
+    suffix = next((suffix for suffix in _IMAGE_SUFFIXES if path.name.lower().endswith(suffix)), "")
+    name = path.name[: len(path.name) - len(suffix)] or path.name
+    if len(file_token(name)) > MAX_TOKEN_LENGTH:
+        raise InputError(f"The name of {path} is too long for an id. Give it a shorter one in a sheet.")
+    return name
+
+
+def _assumptions(row: SheetRow) -> list[str]:
+    assumed = []
+    if not row.landmarks and not row.anterior:
+        assumed.append("The belly is assumed to be on the left. If it is not, give --anterior right.")
+    if not row.landmarks and not row.region:
+        assumed.append(
+            "With no landmarks or region, the whole image is assumed to be the region: expect false alarms."
+        )
+    return assumed

@@ -1,0 +1,75 @@
+# Gradient boosting and scikit-image's trainable segmentation, on the detector's folds and pixels.
+import json
+
+
+rule baseline_features:
+    input:
+        examples=WORK / "examples/{film}.npz",
+        files=lambda wildcards: STUDY.files(wildcards.film),
+    output:
+        WORK / "baseline_features/{film}.npz",
+    log:
+        LOGS / "baseline_features/{film}.log",
+    group:
+        "baseline_features"
+    threads: 1
+    resources:
+        mem_mb=memory_mb(lambda wildcards: 400 + 200 * STUDY.megapixels(wildcards.film)),
+        runtime=minutes(lambda wildcards: 3 + 10 * STUDY.megapixels(wildcards.film)),
+    params:
+        settings=arguments(SETTINGS, "scales", source=lambda wildcards: STUDY.source(wildcards.film)),
+    shell:
+        step("baseline_features", "--examples {input.examples:q} --out {output:q}")
+
+
+rule run_baselines:
+    input:
+        pool=WORK / "pool-training.json",
+        model=WORK / "detectors/{fold}.npz",
+        features=[str(WORK / f"baseline_features/{film}.npz") for film in STUDY.training],
+        files=lambda wildcards: [path for film in STUDY.folds[wildcards.fold] for path in STUDY.files(film)],
+    output:
+        WORK / "baselines/{fold}.npz",
+    log:
+        LOGS / "run_baselines/{fold}.log",
+    threads: 1
+    resources:
+        mem_mb=memory_mb(lambda wildcards: 700 + 300 * max(map(STUDY.megapixels, STUDY.folds[wildcards.fold]))),
+        runtime=minutes(lambda wildcards: 90 + 15 * sum(map(STUDY.megapixels, STUDY.folds[wildcards.fold]))),
+    params:
+        settings=arguments(
+            SETTINGS,
+            "scales",
+            "max_reference_points",
+            "seed",
+            held_out=lambda wildcards: STUDY.patients(STUDY.folds[wildcards.fold]),
+        ),
+        sources=lambda wildcards: [json.dumps(STUDY.source(film)) for film in STUDY.folds[wildcards.fold]],
+    shell:
+        step(
+            "run_baselines",
+            "--pool {input.pool:q} --model {input.model:q} --features {input.features[0]:q} --out {output:q}"
+            " --sources {params.sources:q}",
+        )
+
+
+rule summarize_baselines:
+    input:
+        mapped=mapped(STUDY.evaluated),
+        folds=[WORK / f"baselines/{fold}.npz" for fold in STUDY.folds],
+    output:
+        TABLES / "baselines.csv",
+        figure_files(FIGURES, "baselines"),
+    log:
+        LOGS / "summarize_baselines.log",
+    threads: 1
+    resources:
+        mem_mb=memory_mb(500 + len(STUDY.evaluated)),
+        runtime=minutes(10 + len(STUDY.evaluated) / 10),
+    params:
+        settings=arguments(SETTINGS, "seed", note=STUDY.note, patients=STUDY.patients(STUDY.evaluated)),
+    shell:
+        step(
+            "summarize_baselines",
+            "--mapped {input.mapped:q} --folds {input.folds:q} --table {output[0]:q} --figure {output[1]:q}",
+        )
