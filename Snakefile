@@ -10,6 +10,7 @@ include: "workflow/rules/paper.smk"
 include: "workflow/rules/detector.smk"
 include: "workflow/rules/baselines.smk"
 include: "workflow/rules/hubness.smk"
+include: "workflow/rules/report.smk"
 
 
 TARGETS = {
@@ -35,6 +36,6 @@ for target, outputs in TARGETS.items():
 rule all:
     input:
         [TARGETS[target] for target in ("paper", "maps", "scores", "model")],
-        PROVENANCE,
+        rules.write_report.output,
     localrule: True
     default_target: True

@@ -1,11 +1,8 @@
 # Gradient boosting and scikit-image's trainable segmentation, on the detector's folds and pixels.
-import json
-
-
 rule baseline_features:
     input:
         examples=WORK / "examples/{film}.npz",
-        files=lambda wildcards: STUDY.files(wildcards.film),
+        files=lambda wildcards: files_of([wildcards.film]),
     output:
         WORK / "baseline_features/{film}.npz",
     log:
@@ -27,7 +24,7 @@ rule run_baselines:
         pool=WORK / "pool-training.json",
         model=WORK / "detectors/{fold}.npz",
         features=[str(WORK / f"baseline_features/{film}.npz") for film in STUDY.training],
-        files=lambda wildcards: [path for film in STUDY.folds[wildcards.fold] for path in STUDY.files(film)],
+        files=lambda wildcards: files_of(STUDY.folds[wildcards.fold]),
     output:
         WORK / "baselines/{fold}.npz",
     log:
@@ -43,13 +40,12 @@ rule run_baselines:
             "max_reference_points",
             "seed",
             held_out=lambda wildcards: STUDY.patients(STUDY.folds[wildcards.fold]),
+            sources=lambda wildcards: [STUDY.source(film) for film in STUDY.folds[wildcards.fold]],
         ),
-        sources=lambda wildcards: [json.dumps(STUDY.source(film)) for film in STUDY.folds[wildcards.fold]],
     shell:
         step(
             "run_baselines",
-            "--pool {input.pool:q} --model {input.model:q} --features {input.features[0]:q} --out {output:q}"
-            " --sources {params.sources:q}",
+            "--pool {input.pool:q} --model {input.model:q} --features {input.features[0]:q} --out {output:q}",
         )
 
 

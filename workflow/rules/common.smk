@@ -2,7 +2,7 @@ import sys
 from pathlib import Path
 
 from aortaknn.errors import InputError
-from aortaknn.plan import Study, arguments, memory_mb, minutes, step
+from aortaknn.plan import Study, arguments, declarable, fingerprint, memory_mb, minutes, step
 from aortaknn.settings import resolve
 
 # The working folder's own settings. --configfile and --config override them, and defaults fill the rest.
@@ -36,6 +36,10 @@ def figure_files(folder, *names):
 
 
 film_memory = memory_mb(lambda wildcards: 500 + 60 * STUDY.megapixels(wildcards.film))
+
+
+def files_of(films):
+    return declarable(path for film in films for path in STUDY.files(film))
 
 
 def examples_of(films):

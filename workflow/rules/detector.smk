@@ -59,7 +59,7 @@ use rule fit_model as fit_detector with:
 rule map_film:
     input:
         model=model_for,
-        files=lambda wildcards: STUDY.files(wildcards.film),
+        files=lambda wildcards: files_of([wildcards.film]),
     output:
         probability=OUT / "maps/{film}.tif",
         overlay=OUT / "overlays/{film}.png",

@@ -40,7 +40,7 @@ if STUDY.simulated:
 
 rule extract_examples:
     input:
-        lambda wildcards: STUDY.files(wildcards.film),
+        lambda wildcards: files_of([wildcards.film]),
     output:
         WORK / "examples/{film}.npz",
     log:
@@ -121,8 +121,8 @@ rule inputs_sheet:
 
 rule record_provenance:
     input:
-        STUDY.sheet,
-        lambda wildcards: [path for film in STUDY.rows for path in STUDY.files(film)],
+        declarable([STUDY.sheet]),
+        lambda wildcards: files_of(STUDY.rows),
     output:
         settings=OUT / "provenance/config.yaml",
         versions=OUT / "provenance/versions.txt",
@@ -135,12 +135,17 @@ rule record_provenance:
         mem_mb=memory_mb(300),
         runtime=minutes(1 + len(STUDY.rows) / 10),
     params:
-        settings=arguments(SETTINGS, settings=SETTINGS, code=source_digest()),
+        settings=arguments(
+            SETTINGS,
+            settings=SETTINGS,
+            code=source_digest(),
+            files=lambda wildcards: [STUDY.sheet, *(path for film in STUDY.rows for path in STUDY.files(film))],
+        ),
         contents=lambda wildcards: STUDY.fingerprint(),
     shell:
         step(
             "record_provenance",
-            "--files {input:q} --settings_file {output.settings:q} --versions {output.versions:q}"
+            "--settings_file {output.settings:q} --versions {output.versions:q}"
             " --checksums {output.checksums:q}",
         )
 

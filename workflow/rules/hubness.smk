@@ -4,7 +4,6 @@ from urllib.parse import unquote
 from aortaknn.evaluation.vote_datasets import EMBEDDED
 from aortaknn.io import file_token
 from aortaknn.io.datasets import find_datasets
-from aortaknn.storage import checksum
 
 HUBNESS = OUT / "hubness"
 
@@ -24,8 +23,7 @@ def dataset_files(wildcards):
 
 rule hubness_trial:
     input:
-        # Braces would be read as a wildcard. The checksum below watches such a file all the same.
-        lambda wildcards: [path for path in dataset_files(wildcards) if "{" not in path],
+        lambda wildcards: declarable(dataset_files(wildcards)),
     output:
         WORK / "hubness/{dataset}.npz",
     log:
@@ -47,8 +45,7 @@ rule hubness_trial:
             name=lambda wildcards: unquote(wildcards.dataset),
             data=dataset_files,
         ),
-        # Snakemake goes by file dates, and misses a file replaced by an older one.
-        checksums=lambda wildcards: [checksum(path) for path in dataset_files(wildcards)],
+        contents=lambda wildcards: fingerprint(dataset_files(wildcards)),
     shell:
         step("hubness_trial", "--out {output:q}")
 

@@ -33,9 +33,11 @@ def platt_scaling(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -
     return float(line[0] / spread), float(line[1] - line[0] * centre / spread)
 
 
-def dice_threshold(probabilities: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
-    """The threshold with the best pooled Dice."""
-    candidates = np.arange(1, 100) / 100
-    bins = np.searchsorted(candidates, probabilities, side="right")
-    called, found = (np.bincount(bins, w, 100)[::-1].cumsum()[::-1][1:] for w in (weights, weights * labels))
-    return float(candidates[np.argmax(found / (called + (weights * labels).sum() + 1e-12))])
+def break_even_threshold(probabilities: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
+    """The threshold that calls as much area as is annotated, so that scores are not biased either way.
+
+    It is far steadier than the threshold of best Dice, whose peak is flat.
+    """
+    order = np.argsort(-probabilities, kind="stable")
+    last = np.searchsorted(np.cumsum(weights[order]), (weights * labels).sum()).clip(max=len(order) - 1)
+    return float(np.clip(np.floor(1000 * probabilities[order[last]]) / 1000, 0.001, 0.999))

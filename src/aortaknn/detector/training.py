@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from aortaknn.detector.calibration import dice_threshold, platt_scaling, sigmoid
+from aortaknn.detector.calibration import break_even_threshold, platt_scaling, sigmoid
 from aortaknn.detector.context import context_planes
 from aortaknn.detector.detector import Detector, Recipe, strip_log_odds
 from aortaknn.detector.knn_pass import KnnPass
@@ -70,7 +70,7 @@ def fit_detector(films: Sequence[Examples], recipe: Recipe, seed: int) -> Detect
     weights = np.concatenate([film.weights for film in films])[some]
     scores = (second or first).log_odds(points[some], groups[some])
     slope, intercept = platt_scaling(scores, labels[some], weights)
-    threshold = dice_threshold(sigmoid(slope * scores + intercept), labels[some], weights)
+    threshold = break_even_threshold(sigmoid(slope * scores + intercept), labels[some], weights)
     return Detector(
         recipe,
         first,

@@ -2,5 +2,6 @@
 
 from aortaknn.plan.commands import arguments, memory_mb, minutes, step
 from aortaknn.plan.study import Study
+from aortaknn.plan.watching import declarable, fingerprint
 
-__all__ = ["Study", "arguments", "memory_mb", "minutes", "step"]
+__all__ = ["Study", "arguments", "declarable", "fingerprint", "memory_mb", "minutes", "step"]

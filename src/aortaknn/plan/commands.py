@@ -13,10 +13,11 @@ Amount = float | Callable[[Any], float]  # a number, or a function of the rule's
 def step(name: str, files: str = "") -> str:
     """The shell command of a rule that runs `aortaknn.steps.<name>` with `params.settings` and `files`.
 
-    It carries a digest of the source that the step imports, so an edit there re-runs the rule.
+    It carries a digest of the source that the step imports, so an edit there re-runs the rule. The
+    arguments go by a pipe, because a large cohort's would pass the system's limit on a command line.
     """
     return (
-        f"{{sys.executable:q}} -m aortaknn.steps {name} {{params.settings:q}} {files} "
+        rf"printf '%s\0' {{params.settings:q}} {files} | {{sys.executable:q}} -m aortaknn.steps {name} "
         f"2>&1 >>{{log:q}} | tee -a {{log:q}} >&2 # source {source_digest(f'aortaknn.steps.{name}')}"
     )
 

@@ -1,11 +1,10 @@
 """The films of a study, and the folds that hold its patients out."""
 
 import hashlib
-import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +12,12 @@ from aortaknn.errors import InputError
 from aortaknn.features import FEATURE_SETS
 from aortaknn.io import ReadOptions, SheetRow, file_token, missing_files, read_sheet, study_problems
 from aortaknn.io.sheet import FILE_COLUMNS
+from aortaknn.plan.watching import fingerprint
 from aortaknn.simulate import cohort_rows
 
 SIMULATED = "data/simulated"
 _MANY_FOLDS = 40  # beyond this, leave-one-out is warned of
 _USUAL_MEGAPIXELS = 10
-_ENDS = 2**16  # bytes from each end of a file that its fingerprint reads
 
 
 class Study:
@@ -65,6 +64,16 @@ class Study:
             f"leave-one-out fits {len(self.folds)} times and reads every film each time, so its cost is "
             "quadratic in the cohort's size. Use patient-grouped folds: --config folds=5"
         ]
+
+    @property
+    def counts(self) -> dict[str, int | None]:
+        """For the report's `Cohort`."""
+        return {
+            "films": len(self.labelled),
+            "patients": len(set(self.patients(self.labelled))),
+            "test_films": len(self.evaluated) if self.has_split else None,
+            "unannotated": len(self.rows) - len(self.labelled),
+        }
 
     @cached_property
     def folds(self) -> dict[str, list[str]]:
@@ -121,9 +130,9 @@ class Study:
         return {"row": row, "options": self.read_options, "fingerprint": self.fingerprint([film])}
 
     def fingerprint(self, films: Sequence[str] | None = None) -> str:
-        """Of the films' files. Snakemake goes by dates, and would miss a file replaced by an older one."""
-        paths = [] if self.simulated else [path for film in films or self.rows for path in self.files(film)]
-        return _digest("".join(map(_fingerprint, paths)).encode())
+        """Of the films' files; by default, of all and the sheet."""
+        paths = [path for film in films or self.rows for path in self.files(film)]
+        return fingerprint([] if self.simulated else paths if films else [self.sheet, *paths])
 
     def reference_points(self) -> int:
         return int(
@@ -166,14 +175,6 @@ def _simulated_row(row: dict[str, str]) -> SheetRow:
 def _short_token(patient: str) -> str:
     """Patients, unlike ids, may be long, or differ by case alone."""
     return f"{file_token(patient[:12])}-{_digest(patient.encode())[:6]}"
-
-
-@cache
-def _fingerprint(path: str) -> str:
-    with Path(path).open("rb") as stream:
-        head, size = stream.read(_ENDS), stream.seek(0, os.SEEK_END)
-        stream.seek(max(0, size - _ENDS))
-        return _digest(b"%d" % size + head + stream.read())
 
 
 def _digest(content: bytes) -> str:

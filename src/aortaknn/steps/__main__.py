@@ -1,5 +1,6 @@
-"""`python -m aortaknn.steps STEP JSON [--NAME PATH ...] ...` calls that step's `run` with those arguments.
+"""`python -m aortaknn.steps STEP` calls that step's `run`.
 
+Standard input has its arguments, each ended by a NUL: a JSON object, and then `--NAME PATH ...` for files.
 Standard error is for the user; standard output goes to the rule's log alone.
 """
 
@@ -19,7 +20,6 @@ from aortaknn.errors import InputError
 _WORDS: dict[object, dict[str, Any]] = {
     Path: {"type": Path},
     list[Path]: {"type": Path, "nargs": "*"},
-    list[str]: {"nargs": "*"},
 }
 
 
@@ -46,4 +46,4 @@ def main(name: str, settings: str, *words: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(main(sys.argv[1], *map(os.fsdecode, sys.stdin.buffer.read().split(b"\0")[:-1])))

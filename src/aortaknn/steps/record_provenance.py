@@ -12,7 +12,7 @@ from aortaknn.storage import checksum, write_text
 
 
 def run(
-    files: list[Path],
+    files: list[str],
     settings_file: Path,
     versions: Path,
     checksums: Path,

@@ -1,7 +1,7 @@
 """Fit the baselines on one fold, and map its held-out films with each."""
 
-import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -25,19 +25,19 @@ def run(
     model: Path,
     features: Path,
     out: Path,
-    sources: list[str],
+    sources: list[dict[str, Any]],
     held_out: list[str],
     scales: list[float],
     max_reference_points: int,
     seed: int,
 ) -> None:
-    """`features` is one film's `baseline_features`, and the others lie beside it. `sources` are JSON."""
+    """`features` is one film's `baseline_features`, and the others lie beside it."""
     films, ours = training_films(pool, set(held_out), max_reference_points, seed), load_model(model)
     boosted = {name: boosted_detectors(detector, films, seed) for name, detector in ours.detectors.items()}
     points = np.concatenate([_stored_features(features.parent, film) for film in films])
     forest = random_forest(points, np.concatenate([film.labels for film in films]), seed)
     histograms = {}
-    for source in map(json.loads, sources):
+    for source in sources:
         film = read_film(source)
         assert film.mask is not None
         maps = {

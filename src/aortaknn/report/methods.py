@@ -1,0 +1,109 @@
+"""The methods text for a manuscript, from the settings and from what the run really did."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from aortaknn.evaluation.bootstrap import DRAWS
+from aortaknn.features import FEATURE_SETS
+from aortaknn.features.sampling import CALCIUM_SHARE
+
+REFERENCES = {
+    "chen": "Chen C, Chernoff K, Karemore G, Lo P, Nielsen M, Lauze F. Novel classification using adaptive "
+    "metric k-NN. 1st IEEE Workshop on Kernels and Distances for Computer Vision (ICCV), Barcelona, 2011.",
+    "tomasev": "Tomašev N, Mladenić D. Hub co-occurrence modeling for robust high-dimensional kNN "
+    "classification. ECML PKDD, Prague, 2013.",
+    "kauppila": "Kauppila LI, et al. New indices to classify location, severity and progression of calcific "
+    "lesions in the abdominal aorta: a 25-year follow-up study. Atherosclerosis 1997;132(2):245-250.",
+}
+_FEATURES = {
+    "derivatives": "scale-normalised Gaussian derivatives up to the third order",
+    "all": "Gaussian derivatives with the intensity, gradient magnitude and Hessian measures",
+    "anatomical": "contrast-normalised filters along and across the spine, on the film straightened by its "
+    "vertebral landmarks",
+}
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Counts of the annotated films, and how they were held out."""
+
+    films: int
+    patients: int
+    test_films: int | None  # under a fixed split
+    unannotated: int
+
+
+def methods_text(
+    settings: Mapping[str, Any], cohort: Cohort, detected_with: Iterable[str], version: str, note: str
+) -> tuple[list[str], list[str]]:
+    """(paragraphs, references in the order of citation). `detected_with` names each map's feature set."""
+    cited: list[str] = []
+
+    def cite(key: str) -> str:
+        if key not in cited:
+            cited.append(key)
+        return f"[{cited.index(key) + 1}]"
+
+    def voting(votes: Sequence[str]) -> str:
+        aware = [vote for vote in votes if vote != "knn"]
+        kinds = ["a majority vote"] * ("knn" in votes)
+        if aware:
+            kinds.append(f"hubness-aware voting ({_listed(aware)}) {cite('tomasev')}")
+        return _listed(kinds)
+
+    def described(name: str) -> str:
+        return f"{_FEATURES.get(name, name)} ({len(FEATURE_SETS[name].names(settings['scales']))} features)"
+
+    study = (
+        f"We analysed {cohort.films} annotated images of {cohort.patients} patients"
+        + (f" and {cohort.unannotated} without annotation" if cohort.unannotated else "")
+        + (f" ({note})" if note else "")
+        + f" with aortaknn {version}. {_validation(settings['folds'], cohort)} From each annotated image, up to "
+        f"{settings['points_per_image']:,} pixels of the region were sampled, {CALCIUM_SHARE:.0%} of them calcium "
+        f"where there was enough; a fit used at most {settings['max_reference_points']:,} of these."
+    )
+    experiment = (
+        f"Following Chen et al. {cite('chen')}, pixels were classified by exact k-nearest-neighbour search "
+        f"(k = {settings['neighbors']}) with {voting(settings['votes'])}, under the {_listed(settings['metrics'])} "
+        f"metric{'s' * (len(settings['metrics']) > 1)}. They were described by "
+        f"{', and separately by '.join(map(described, settings['feature_sets']))}. Gaussian scales were σ = "
+        f"{_listed([f'{scale:g}' for scale in settings['scales']])} {settings['scale_unit']}. Sampled pixels were "
+        "weighted by their inverse sampling probability, so that the curves describe the whole region."
+    )
+
+    detector, used = settings["detector"], list(detected_with)
+    maps = (
+        f"Probability maps came from a k-nearest-neighbour detector (k = {detector['neighbors']}, "
+        f"{detector['metric']} metric, {voting([detector['vote']])})."
+    )
+    for name in sorted(set(used), key=lambda name: name != detector["feature_set"]):
+        which = "It" if len(set(used)) == 1 else f"For {used.count(name)} of the {len(used)} images it"
+        maps += f" {which} read {described(name)}"
+        if detector["second_pass"] and FEATURE_SETS[name].needs_landmarks:
+            maps += ", in two passes: the second also read the first's map and the aortic walls traced in it"
+        maps += "."
+    maps += (
+        " Logistic calibration to the region's prevalence, and the threshold at which precision equals "
+        "recall, were fitted on the training patients alone."
+    )
+    moderate, high = settings["category_cutoffs"]
+    scoring = (
+        f"Deposits were 8-connected groups of pixels, of at least {settings['min_deposit_mm2']:g} mm² where the "
+        f"pixel size was known. Where L1-L4 were marked and visible, we computed AAC-24 {cite('kauppila')} "
+        f"(moderate from {moderate}, high from {high}) from maps and annotations alike, and compared them by "
+        f"ICC(2,1). Intervals are the central 95% of {DRAWS:,} resamplings of patients (seed {settings['seed']})."
+    )
+    return [study, experiment, maps, scoring], [REFERENCES[key] for key in cited]
+
+
+def _validation(folds: int | str, cohort: Cohort) -> str:
+    if cohort.test_films is not None:
+        return f"A fixed split kept {cohort.test_films} of them for testing."
+    if folds == "leave-one-out":
+        return "Each patient was held out in turn."
+    return f"We used {folds}-fold cross-validation, grouped by patient."
+
+
+def _listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

@@ -1,0 +1,76 @@
+"""Exact search against faiss's flat index: one film's whole region among the other films' points."""
+
+import os
+from pathlib import Path
+
+# faiss bundles an OpenBLAS that misreads newer processors, and is then up to three times slower.
+if Path("/proc/cpuinfo").exists() and "avx2" in (flags := Path("/proc/cpuinfo").read_text()):
+    os.environ.setdefault("OPENBLAS_CORETYPE", "SkylakeX" if "avx512f" in flags else "Haswell")
+
+import faiss
+import numpy as np
+from cohort import DEFAULTS, films_and_examples, parser, timed
+
+from aortaknn import NeighborIndex
+from aortaknn.features.examples import pooled_labels
+from aortaknn.features.paper import scale_space
+from aortaknn.metrics import METRICS, fit_metric
+
+K = 51
+FAISS_BLOCKS = [(4096, 1024), (1024, 1024), (256, 1024), (256, 4096), (64, 4096), (512, 256)]  # its default first
+
+
+def ours(points, queries):
+    return NeighborIndex(points).query(queries, K)[1]
+
+
+def theirs(points, queries, blocks):
+    faiss.cvar.distance_compute_blas_query_bs, faiss.cvar.distance_compute_blas_database_bs = blocks
+    index = faiss.IndexFlatL2(points.shape[1])
+    index.add(points)
+    return index.search(queries, K)[1]
+
+
+def race(name, points, queries, threads):
+    os.environ["OMP_NUM_THREADS"] = str(threads)
+    faiss.omp_set_num_threads(threads)
+    points, queries = (np.ascontiguousarray(values, dtype=np.float32) for values in (points, queries))
+    blocks = min(FAISS_BLOCKS, key=lambda blocks: timed(theirs, points, queries[:4096], blocks)[0])
+    their_seconds, their_lists = timed(theirs, points, queries, blocks)
+    our_seconds, our_lists = timed(ours, points, queries)
+    shared = (our_lists[::50, :, None] == their_lists[::50, None]).any(axis=2).mean()
+    ratio = their_seconds / our_seconds
+    print(
+        f"| {name} ({points.shape[1]}) | {threads} | {their_seconds:.2f} | {our_seconds:.2f} | {ratio:.1f} "
+        f"| {shared:.4f} | {blocks} |",
+        flush=True,
+    )
+    return ratio
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--film", type=int, default=0, help="which film gives the queries, from 0")
+    arguments.add_argument("--threads", type=int, nargs="+", default=[1, 2])
+    options = arguments.parse_args()
+    films, examples = films_and_examples(options.samples)
+    film, scales = films[options.film], DEFAULTS["scales"]
+    del examples[options.film]
+    points = np.concatenate([one.features("all", scales) for one in examples])
+    queries = scale_space(film, scales, "mm").in_tile(*np.nonzero(film.region))
+    training = points, *pooled_labels(examples, K)
+    metrics = {name: fit_metric(name, *training, scales=scales, k=DEFAULTS["neighbors"]) for name in METRICS}
+    ours(points, queries[:100])  # compile
+
+    print(f"{len(queries):,} queries of {film.id} among {len(points):,} points, k = {K}, building included")
+    print("| Data (dimensions) | Threads | faiss, s | ours, s | Ratio | Neighbours shared | faiss's blocks |")
+    noise = np.random.default_rng(0).standard_normal
+    for threads in options.threads:
+        ratios = [race(name, m.transform(points), m.transform(queries), threads) for name, m in metrics.items()]
+        print(f"| geometric mean | {threads} | | | {np.exp(np.log(ratios).mean()):.1f} | | |")
+        race("Gaussian noise", noise(points.shape), noise((30_000, points.shape[1])), threads)
+        race("wide Gaussian noise", noise((10_000, 2_000)), noise((4_096, 2_000)), threads)
+
+
+if __name__ == "__main__":
+    main()
