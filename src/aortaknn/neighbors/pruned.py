@@ -8,13 +8,14 @@ import numpy as np
 
 from aortaknn.neighbors.ordering import kd_order
 from aortaknn.neighbors.scan import BATCH, Batch, Blocks, aligned, scan, scratch_for
-from aortaknn.neighbors.simd import BLOCK
+from aortaknn.neighbors.simd import BLOCK, STEP
 from aortaknn.runtime import in_threads, serial_blas
 
 _AXES_SAMPLE = 2_048
 _WIDEST_ROTATED = 256  # beyond this a rotation costs more than it saves
 _BOX_DIMENSIONS = 16
 _LONGEST_STAGE = 64  # dimensions of a block that stay in the first-level cache
+_STAGE_SHARES = (0.8, 0.95)  # of the variance
 _BATCHES_A_TASK = 4
 _NUMBERS_AT_ONCE = 2**23  # of the queries' float32 copy
 _FLOAT32_REACH = 1e15  # a scaled coordinate beyond this could overflow when squared and summed
@@ -90,7 +91,7 @@ class PrunedSearch:
                 batch = Batch(
                     -2 * rotated[rows],
                     norms[rows],
-                    -2 * tails[rows],
+                    np.ascontiguousarray(-2 * tails[rows].T),
                     near,
                     groups[rows],
                     own_rows[rows],
@@ -123,13 +124,13 @@ class PrunedSearch:
         boxed_width = min(width, _BOX_DIMENSIONS - 1)
         starts = np.r_[0, boxed_width, self._stage_ends]
         after = (np.arange(width)[:, None] >= starts).astype(np.float64)
-        rotated, squares = np.empty((count, width), np.float32), np.empty((count, len(starts)))
+        rotated, squares = np.zeros((count, self._stage_ends[-1]), np.float32), np.empty((count, len(starts)))
         step = max(1, 2**16 // width)
 
         def rotate(start: int) -> None:
             centred = (points[start : start + step] - self._centre) * self._scale
             turned = centred @ self._axes if self._axes.ndim == 2 else centred[:, self._axes]
-            rotated[start : start + step], squares[start : start + step] = turned, np.square(turned) @ after
+            rotated[start : start + step, :width], squares[start : start + step] = turned, np.square(turned) @ after
 
         in_threads(rotate, range(0, count, step))
         tails = np.sqrt(squares[:, 1:]).astype(np.float32)
@@ -152,21 +153,17 @@ def _leading_axes(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _stage_ends(variances: np.ndarray) -> np.ndarray:
     """Where to stop and test: a test pays only once most of the variance has been summed."""
-    width = len(variances)
-    explained = np.cumsum(variances)
-    ends, end = [0], 0
-    for share in STAGE_SHARES:
-        end = max(int(np.searchsorted(explained, share * explained[-1])) + 1, end + 8)
-        if end <= width - 6:
+    steps, explained = -(-len(variances) // STEP), np.cumsum(variances)
+    ends = [0]
+    for share in _STAGE_SHARES:
+        end = max(int(np.searchsorted(explained, share * explained[-1])) // STEP + 1, ends[-1] + 2)
+        if end <= steps - 2:
             ends.append(end)
     pieces = [
-        np.linspace(first, last, -(-(last - first) // _LONGEST_STAGE) + 1)[1:].round()
-        for first, last in zip(ends, [*ends[1:], width], strict=True)
+        np.linspace(first, last, -(-(last - first) * STEP // _LONGEST_STAGE) + 1)[1:].round()
+        for first, last in zip(ends, [*ends[1:], steps], strict=True)
     ]
-    return np.concatenate(pieces).astype(np.int64)
-
-
-STAGE_SHARES = (0.8, 0.95)
+    return STEP * np.concatenate(pieces).astype(np.int64)
 
 
 def _blocked(values: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aortaknn.neighbors.simd import BLOCK, ROWS, lowest_bit, score_rows
+from aortaknn.neighbors.simd import BLOCK, ROWS, lowest_bit, mask_at_most, score_stage
 from aortaknn.runtime import compiled
 
 BATCH = 128  # queries that share a pass over the blocks
@@ -34,7 +34,7 @@ class Blocks(NamedTuple):
 class Batch(NamedTuple):
     coordinates: np.ndarray  # (queries, dimensions), times −2
     norms: np.ndarray
-    tails: np.ndarray  # (queries, stages), times −2
+    tails: np.ndarray  # (stages, queries), times −2
     boxed: np.ndarray  # (box dimensions, queries)
     groups: np.ndarray
     own_rows: np.ndarray
@@ -42,8 +42,8 @@ class Batch(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    floats: np.ndarray  # (3, BATCH): limits, bars and distances to a box
-    integers: np.ndarray  # (3, BATCH + ROWS): active queries, hits and sizes of the shortlists
+    floats: np.ndarray  # (3, BATCH): limits, bars, and lower bounds on a block
+    integers: np.ndarray  # (2, BATCH + ROWS): active queries, and sizes of the shortlists
     sums: np.ndarray  # (BATCH, BLOCK)
     bounds: np.ndarray  # (BATCH, capacity): each query's shortlist, as lower bounds ...
     positions: np.ndarray  # ... and positions
@@ -62,7 +62,7 @@ def scratch_for(k: int) -> Scratch:
     capacity = 2 * k + 16 + BLOCK
     return Scratch(
         aligned((3, BATCH)),
-        np.empty((3, BATCH + ROWS), np.int64),
+        np.empty((2, BATCH + ROWS), np.int64),
         aligned((BATCH, BLOCK)),
         np.empty((BATCH, capacity), np.float32),
         np.empty((BATCH, capacity), np.int32),
@@ -136,7 +136,7 @@ def scan(
     factors, query_norms, query_tails, boxed, query_groups, own_rows, queries = batch
     floats, integers, sums, bounds, positions, exact, ranked = scratch
     limits, bars, gaps = floats[0], floats[1], floats[2]
-    active, hits, sizes = integers[0], integers[1], integers[2]
+    active, sizes = integers[0], integers[1]
     count, k = squared.shape
     full = bounds.shape[1] - BLOCK
     # A point within d of q has |x|² ≤ 2|q|² + 2d², which bounds the rounding by the query alone.
@@ -164,18 +164,17 @@ def scan(
                 break
             for spare in range(alive, alive + ROWS):
                 active[spare] = active[alive - 1]
-            for at in range(0, alive, ROWS):
-                place = (at, block, stage, first, stage_ends[stage])
-                score_rows(coordinates, norms, tails, factors, query_tails, bars, sums, hits, active, place)
+            place = (alive, block, stage, first, stage_ends[stage])
+            score_stage(coordinates, norms, tails, factors, query_tails, sums, gaps, active, place)
             scored, alive, first = alive, 0, stage_ends[stage]
             for at in range(scored):
                 query = active[at]
                 active[alive] = query
-                alive += hits[query] != 0
+                alive += gaps[query] <= bars[query]
 
         for at in range(alive):
             query = active[at]
-            mask, size = hits[query], sizes[query]
+            mask, size = mask_at_most(sums, query, bars[query]), sizes[query]
             base = np.float32(query_norms[query] * (1 - rounding))
             group, own_row = query_groups[query], own_rows[query]
             while mask:
