@@ -1,0 +1,24 @@
+# snakemake --workflow-profile profiles/slurm. Each rule estimates its own memory and time: docs/cluster.md.
+executor: slurm
+jobs: 100
+cores: 2 # the most that one Slurm job asks for
+local-cores: 2
+retries: 2 # memory and time double with each attempt
+rerun-incomplete: true
+scheduler: greedy
+latency-wait: 60
+slurm-status-command: squeue # it works without accounting too; sacct does not
+slurm-init-seconds-before-status-checks: 10
+
+# Work of a few seconds a film goes to Slurm eight films at a time.
+group-components:
+  film: 8
+  maps: 8
+  baseline_features: 8
+
+# All but Snakemake's caches, which would be in the home folder.
+shared-fs-usage: [persistence, input-output, software-deployment, sources, storage-local-copies]
+
+# default-resources:
+#   slurm_account: my-account
+#   slurm_partition: my-partition

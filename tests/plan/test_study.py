@@ -1,0 +1,78 @@
+import ast
+import os
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+import aortaknn
+from aortaknn import InputError
+from aortaknn.plan import Study, memory_mb, minutes
+from aortaknn.plan.sources import source_files
+from aortaknn.settings import resolve
+
+
+@pytest.fixture
+def study(tmp_path):
+    def from_rows(rows, **settings):
+        """A row is (id, patient, whether it has a mask, split)."""
+        (tmp_path / "file.png").write_bytes(b"never opened")
+        lines = [f"{id},{patient},file.png,{'file.png' * masked},{split}" for id, patient, masked, split in rows]
+        (tmp_path / "sheet.csv").write_text("\n".join(["id,patient,image,mask,split", *lines]))
+        return Study(resolve({"samples": tmp_path / "sheet.csv", **settings}))
+
+    return from_rows
+
+
+@pytest.mark.parametrize(("folds", "count"), [("leave-one-out", 7), (3, 3)])
+def test_a_patients_films_are_held_out_together_in_any_order_of_rows(study, folds, count):
+    rows = [(f"film{number}", f"patient{number % 7}", True, "") for number in range(20)]
+    planned = study(rows, folds=folds)
+    assert len(planned.folds) == count
+    assert sorted(film for films in planned.folds.values() for film in films) == sorted(row[0] for row in rows)
+    assert sum(len(set(planned.patients(films))) for films in planned.folds.values()) == 7
+    assert study(rows[::-1], folds=folds).folds == planned.folds
+
+
+def test_an_unannotated_film_is_held_out_with_its_patient(study):
+    planned = study([("a", "p", True, ""), ("b", "q", True, ""), ("c", "p", False, ""), ("d", "r", False, "")])
+    assert planned.fold_of("c") == planned.fold_of("a") != planned.fold_of("b")
+    assert planned.fold_of("d") is None
+    assert planned.training == ["a", "b"]
+
+
+def test_a_split_replaces_the_folds(study):
+    planned = study([("a", "", True, "train"), ("b", "", True, "test"), ("c", "", False, "test")])
+    assert (planned.training, planned.mapped, planned.folds) == (["a"], ["b", "c"], {"split": ["b"]})
+
+
+def test_more_folds_than_patients_are_refused(study):
+    with pytest.raises(InputError, match="'folds'"):
+        study([("a", "", True, ""), ("b", "", True, "")], folds=3)
+
+
+def test_leave_one_out_is_warned_of_in_a_large_cohort():
+    assert "quadratic" in Study(resolve({"simulated_images": 100})).warnings[0]
+    assert Study(resolve({"simulated_images": 100, "folds": 5})).warnings == []
+
+
+def test_resources_double_on_retry():
+    for estimate in (memory_mb(300), minutes(lambda wildcards: 60)):
+        assert estimate(None, 3) == 4 * estimate(None, 1)
+
+
+def test_every_import_is_one_that_the_source_digest_follows():
+    package = Path(aortaknn.__file__).parent
+    for path in package.rglob("*.py"):
+        module = ".".join(path.relative_to(package.parent).with_suffix("").parts).removesuffix(".__init__")
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.ImportFrom):
+                assert node.level == 0, path
+                if node.module.startswith("aortaknn"):
+                    assert Path(find_spec(node.module).origin) in source_files(module)
+            elif isinstance(node, ast.Import):
+                assert not [alias for alias in node.names if alias.name.startswith("aortaknn.")], path
+
+
+def test_a_fold_does_not_depend_on_the_figures():
+    assert not [path for path in source_files("aortaknn.steps.run_fold") if f"{os.sep}figures" in str(path)]

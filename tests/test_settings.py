@@ -1,0 +1,52 @@
+import re
+
+import pytest
+
+from aortaknn import InputError
+from aortaknn.settings import pipeline_root, read_config, resolve
+
+
+def test_config_yaml_shows_every_setting_at_its_default():
+    shown = read_config(pipeline_root() / "config.yaml")
+    assert resolve(shown) == resolve({}) == shown
+
+
+@pytest.mark.parametrize(
+    ("key", "typed", "meant"),
+    [
+        ("scales", ["4", "1", "2"], [1, 2, 4]),
+        ("scales", "1, 2", [1, 2]),
+        ("scales", 2, [2]),
+        ("votes", "anhbnn", ["anhbnn"]),
+        ("metrics", ["optimized", "euclidean"], ["euclidean", "optimized"]),
+        ("outdir", 2024, "2024"),
+        ("folds", "5", 5),
+        ("samples", "null", None),
+    ],
+)
+def test_values_from_the_command_line_are_coerced(key, typed, meant):
+    assert resolve({key: typed})[key] == meant
+
+
+def test_a_partial_detector_keeps_the_other_defaults():
+    detector = resolve({"detector": {"neighbors": "31", "second_pass": "False"}})["detector"]
+    assert detector == resolve({})["detector"] | {"neighbors": 31, "second_pass": False}
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        ({"neighbours": 5}, "'neighbours'.*'neighbors'"),
+        ({"detector": {"metrc": "euclidean"}}, "'metrc'.*'metric'"),
+        ({"metrics": ["optimised"]}, "'metrics'.*'optimized'"),
+        ({"neighbors": 2.5}, "'neighbors'"),
+        ({"folds": 1}, "'folds'.*at least 2"),
+        ({"scales": [1, "nan"]}, "'scales'"),
+        ({"scales": []}, "'scales'"),
+        ({"detector": {"metric": "theoretical"}}, "'detector'.*anatomical"),
+        ({"outdir": "a{b}"}, "'outdir'"),
+    ],
+)
+def test_a_mistake_names_its_key(given, words):
+    with pytest.raises(InputError, match=re.compile(words, re.DOTALL)):
+        resolve(given)
