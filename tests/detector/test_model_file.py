@@ -1,0 +1,47 @@
+import json
+
+import numpy as np
+import pytest
+
+from aortaknn import InputError, load_model
+from aortaknn.storage import json_array, read_arrays, write_arrays
+
+
+def test_a_saved_model_predicts_the_same(model, model_file, film):
+    assert np.array_equal(load_model(model_file).predict(film).probability, model.predict(film).probability)
+
+
+def test_a_later_format_asks_for_an_upgrade(model_file, tmp_path):
+    arrays = read_arrays(model_file)
+    header = json.loads(str(arrays["header"]))
+    write_arrays(tmp_path / "later.npz", {"header": json_array(header | {"format_version": 99})})
+    with pytest.raises(InputError, match=r"later\.npz.*version 99.*Upgrade"):
+        load_model(tmp_path / "later.npz")
+
+
+def flip_a_byte(content):
+    middle = len(content) // 2
+    return content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :]
+
+
+@pytest.mark.parametrize("damage", [lambda _: b"", lambda _: b"id,image", lambda whole: whole[:-999], flip_a_byte])
+def test_a_damaged_file_is_named(model_file, tmp_path, damage):
+    (tmp_path / "bad.npz").write_bytes(damage(model_file.read_bytes()))
+    with pytest.raises(InputError, match=r"bad\.npz is damaged"):
+        load_model(tmp_path / "bad.npz")
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil"),
+    [
+        ("anatomical.labels", lambda array: array[1:]),
+        ("anatomical.second.components", lambda array: array * np.nan),
+        ("all.first.references", lambda array: array[:, 1:]),
+        ("header", lambda array: np.array([{"a": "pickle"}])),
+    ],
+)
+def test_parts_that_do_not_fit_are_refused(model_file, tmp_path, name, spoil):
+    arrays = read_arrays(model_file)
+    np.savez(tmp_path / "bad.npz", **arrays | {name: spoil(arrays[name])})
+    with pytest.raises(InputError, match="is damaged"):
+        load_model(tmp_path / "bad.npz")

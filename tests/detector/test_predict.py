@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+import tifffile
+
+from aortaknn import InputError, predict
+from aortaknn.cli import main
+from aortaknn.simulate import write_film, write_sheet
+from aortaknn.tables import read_table
+
+
+def test_the_command_goes_on_past_an_unreadable_image(model_file, tmp_path, capsys):
+    for number in (1, 2, 3):
+        write_film(tmp_path, number, seed=5)
+    write_sheet(tmp_path / "samples.csv", 3)
+    (tmp_path / "images/sim0002.dcm").write_bytes(b"not an image")
+    assert main(["predict", str(model_file), str(tmp_path / "samples.csv"), "--out", str(tmp_path / "out")]) == 1
+    said = capsys.readouterr().err
+    assert "3/3" in said and "sim0002.dcm" in said and "Failed: sim0002." in said
+    assert list(read_table(tmp_path / "out/tables/scores.csv")["id"]) == ["sim0001", "sim0003"]
+
+
+def test_a_bare_image_needs_its_pixel_size_and_is_warned_of(model, film, tmp_path):
+    tifffile.imwrite(tmp_path / "bare.tif", film.pixels[200:400, 100:250].astype(np.uint16))
+    assert "--spacing-mm" in predict(model, tmp_path / "bare.tif", tmp_path).failures["bare"]
+    outcome = predict(model, tmp_path / "bare.tif", tmp_path, spacing_mm=0.3)
+    assert all(words in " ".join(outcome.warnings) for words in ("on the left", "whole image", "no landmarks"))
+    assert tifffile.imread(tmp_path / "maps/bare.tif").shape == (200, 150)
+
+
+def test_two_images_of_one_name_are_refused(model, tmp_path):
+    with pytest.raises(InputError, match="would both be"):
+        predict(model, [tmp_path / "a/film.png", tmp_path / "b/FILM.dcm"], tmp_path)

@@ -1,0 +1,75 @@
+import hashlib
+
+import numpy as np
+import pytest
+import tifffile
+from sklearn.metrics import roc_auc_score
+
+from aortaknn.cli import main
+from aortaknn.io import load_film, read_sheet
+from aortaknn.metrics import METRICS
+from aortaknn.settings import read_config, resolve
+from aortaknn.tables import read_table
+from aortaknn.votes import VOTES
+
+
+def test_every_metric_has_its_row_and_beats_chance(finished):
+    auc = read_table(finished.out / "tables/auc.csv")
+    assert list(auc["metric"]) == list(METRICS)
+    assert list(auc)[:8] == "feature_set metric vote k auc auc_low auc_high average_precision".split()
+    assert (auc["auc"] > 0.65).all()
+    assert "Simulated images" in (finished.out / "figures/roc.svg").read_text()
+
+
+def test_ids_stay_intact_and_write_nothing_outside_outdir(finished):
+    rows = read_sheet(finished.films / "samples.csv")
+    scores = read_table(finished.out / "tables/scores.csv")
+    assert list(scores["id"]) == sorted(["007", "7", "NA", "Müller 1", "a$(b)", "<b>x</b>", "../x"])
+    assert set(read_table(finished.out / "tables/auc_by_image.csv")["id"]) == {r.id for r in rows if r.mask}
+    assert {finished.out / name for name in scores["map"]} == set((finished.out / "maps").iterdir())
+    assert {path.name for path in finished.path.iterdir()} == {".snakemake", "config.yaml", "my films", "my results"}
+    assert not list(finished.out.glob("x.*"))
+
+
+def test_the_reported_auc_is_that_of_the_written_maps(finished):
+    maps = read_table(finished.out / "tables/scores.csv").set_index("id")["map"]
+    truth, found = [], []
+    for row in read_sheet(finished.films / "samples.csv"):
+        film, probability = load_film(row), tifffile.imread(finished.out / maps[row.id])
+        assert probability.dtype == np.float32 and not probability[~film.region].any()
+        if row.mask:
+            truth.append(film.mask[film.region])
+            found.append(probability[film.region])
+    reported = read_table(finished.out / "tables/agreement.csv").set_index("measure")["value"]["pixel_auc"]
+    assert reported == pytest.approx(roc_auc_score(np.concatenate(truth), np.concatenate(found)), abs=1e-4)
+    assert reported > 0.9
+
+
+def test_predict_gives_the_workflows_result_for_an_unlabelled_film(finished, fresh):
+    fresh.edit_sheet(lambda sheet: sheet[sheet["mask"] == ""])
+    arguments = finished.out / "model.npz", fresh.films / "samples.csv", "--out", fresh.out
+    assert main(["predict", *map(str, arguments)]) == 0
+    predicted, expected = (read_table(study.out / "tables/scores.csv") for study in (fresh, finished))
+    (row,) = predicted.drop(columns="data").fillna("").to_dict("records")
+    assert row == expected.drop(columns="data").fillna("").to_dict("records")[0]
+    assert (fresh.out / row["map"]).read_bytes() == (finished.out / row["map"]).read_bytes()
+
+
+def test_provenance_has_the_settings_and_every_inputs_checksum(finished):
+    settings = read_config(finished.out / "provenance/config.yaml")
+    assert settings == resolve(read_config(finished.path / "config.yaml"))
+    lines = (finished.out / "provenance/inputs.sha256").read_text().splitlines()
+    assert len(lines) == 1 + 7 + 6 + 7  # the sheet, images, masks and landmarks
+    for digest, name in (line.split("  ") for line in lines):
+        assert hashlib.sha256((finished.path / name).read_bytes()).hexdigest() == digest
+    assert f"numpy=={np.__version__}" in (finished.out / "provenance/versions.txt").read_text()
+
+
+def test_the_optional_targets_share_the_folds(rerun):
+    rerun.run(rerun.out.name + "/hubness/radiographs.csv", "baselines")
+    votes = read_table(rerun.out / "hubness/radiographs.csv")
+    assert len(votes) == len(METRICS) * len(VOTES)
+    assert list(votes.query("vote == 'knn'")["auc"]) == list(read_table(rerun.out / "tables/auc.csv")["auc"])
+    baselines = read_table(rerun.out / "tables/baselines.csv").set_index("method")["auc"]
+    assert {"gradient_boosting", "random_forest"} < set(baselines.index) and (baselines > 0.65).all()
+    assert baselines["detector"] == read_table(rerun.out / "tables/agreement.csv")["value"][0]

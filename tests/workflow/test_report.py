@@ -1,0 +1,59 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from aortaknn.tables import read_table
+
+BROWSER = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+pytestmark = pytest.mark.skipif(
+    not BROWSER and not os.environ.get("AORTAKNN_REQUIRE_BROWSER"), reason="no Chromium on PATH"
+)
+
+
+@pytest.fixture(scope="module")
+def opened(finished, tmp_path_factory):
+    """(the page at laptop width, its complaints and requests). It is opened alone, with no network."""
+    assert BROWSER, "no Chromium on PATH"
+    alone = shutil.copy(finished.out / "report.html", tmp_path_factory.mktemp("alone"))
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=BROWSER)
+        page, events = browser.new_page(offline=True, viewport={"width": 1280, "height": 800}), []
+        page.on("console", lambda message: events.append(message.text))
+        page.on("pageerror", lambda error: events.append(str(error)))
+        page.on("request", lambda request: request.is_navigation_request() or events.append(request.url[:99]))
+        page.goto(f"file://{alone}")
+        yield page, events
+        browser.close()
+
+
+def test_it_is_whole_offline_and_fits_a_laptop(opened):
+    page, events = opened
+    assert events == []
+    widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
+    assert len(widths) > 7 + 8 and min(widths) > 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= 1280
+
+
+def test_an_id_stays_text(opened):
+    page, _ = opened
+    assert "<b>x</b>" in page.locator("h3").all_inner_texts()
+    assert page.locator("main b").count() == 0
+
+
+def test_it_shows_the_tables_numbers_with_the_worst_film_first(opened, finished):
+    page, _ = opened
+    auc = read_table(finished.out / "tables/agreement.csv")["value"][0]
+    assert page.locator(".card strong").first.inner_text() == f"{auc:.3f}"
+    films = read_table(finished.out / "tables/agreement_by_image.csv").set_index("id")
+    *annotated, last = page.locator("h3").all_inner_texts()
+    errors = list((films["aac24"] - films["annotated_aac24"]).abs()[annotated])
+    assert errors == sorted(errors, reverse=True) and last == "../x"
+
+
+def test_the_methods_follow_the_settings(opened):
+    methods = opened[0].locator("#methods").inner_text()
+    for words in ("6 annotated images of 2 patients", "Simulated images", "600 pixels", "k = 15", "Kauppila"):
+        assert words in methods
+    assert "Tomašev" not in methods  # no hubness-aware vote was used

@@ -1,0 +1,75 @@
+import os
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from aortaknn.evaluation.experiment import FoldResult
+from aortaknn.settings import pipeline_root
+
+CLOSING = {"record_provenance": 1, "write_report": 1}
+
+
+def test_a_second_run_does_nothing(finished):
+    assert "Nothing to be done" in finished.run()
+
+
+def test_a_setting_redoes_only_what_reads_it(rerun):
+    assert rerun.pending("--config", "metrics=euclidean") == {"run_fold": 2, "summarize_paper": 1} | CLOSING
+    cutoffs = rerun.pending("--config", "category_cutoffs=[3,7]")
+    assert "summarize_scores" in cutoffs and not {"run_fold", "fit_detector", "extract_examples"} & set(cutoffs)
+
+
+def test_an_unlabelled_film_replaced_by_an_older_file_is_mapped_again(rerun):
+    image = rerun.films / "images/sim0007.dcm"
+    shutil.copy(rerun.films / "images/sim0001.dcm", image)
+    os.utime(image, (0, 0))
+    assert rerun.pending() == {"map_film": 1, "summarize_scores": 1} | CLOSING
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda sheet: pd.concat([sheet, sheet[:1].assign(id="added")]),
+        lambda sheet: sheet.assign(spacing_mm=["0.3"] + [""] * 6),
+    ],
+    ids=["an added film", "a changed row"],
+)
+def test_the_other_films_features_are_kept(rerun, change):
+    rerun.edit_sheet(change)
+    pending = rerun.pending()
+    assert (pending["extract_examples"], pending["run_fold"]) == (1, 2)
+
+
+def test_a_source_file_redoes_the_steps_that_import_it(rerun, tmp_path):
+    checkout = tmp_path / "checkout"
+    for folder in ("src", "workflow", "profiles"):
+        shutil.copytree(pipeline_root() / folder, checkout / folder)
+    shutil.copy(pipeline_root() / "Snakefile", checkout)
+    with (checkout / "src/aortaknn/evaluation/experiment_tables.py").open("a") as source:
+        source.write("# edited\n")
+    assert rerun.pending(environment={"PYTHONPATH": str(checkout / "src")}) == {"summarize_paper": 1} | CLOSING
+
+
+def test_nothing_fitted_in_a_fold_sees_its_held_out_patient(finished, rerun):
+    # Both films are of the patient "a".
+    mask = rerun.films / "masks/sim0001.png"
+    Image.fromarray(np.roll(np.asarray(Image.open(mask)), 25, axis=0)).save(mask)
+    image = rerun.films / "images/sim0002.dcm"
+    content = image.read_bytes()
+    image.write_bytes(content[:-400_000] + content[-200_000:] * 2)
+    folds = sorted(path.name for path in (finished.out / "work/detectors").iterdir())
+    targets = [f"work/{kind}/{fold}" for kind in ("paper/all", "detectors") for fold in folds]
+    assert rerun.pending()["extract_examples"] == 2
+    rerun.run(*(f"{rerun.out.name}/{target}" for target in targets))
+
+    for fold in folds:
+        before, after = (FoldResult.load(study.out / "work/paper/all" / fold) for study in (finished, rerun))
+        held_out = before.films[0]["patient"] == "a"
+        for metric in ("normalized", "empirical", "optimized"):
+            assert np.array_equal(before.components[metric], after.components[metric]) == held_out
+        assert before.films != after.films
+        detectors = {(study.out / "work/detectors" / fold).read_bytes() for study in (finished, rerun)}
+        assert (len(detectors) == 1) == held_out
