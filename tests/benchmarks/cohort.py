@@ -26,7 +26,9 @@ def films_and_examples(sheet, seed=0):
         patients = [film.id for film in films]
     print(f"{len(films)} films: {sheet or 'simulated'}", flush=True)
     sampling = {"scales": DEFAULTS["scales"], "scale_unit": "mm", "count": DEFAULTS["points_per_image"]}
-    return films, [extract_examples(*pair, **sampling, seed=seed) for pair in zip(films, patients, strict=True)]
+    return films, [
+        extract_examples(*pair, **sampling, seed=seed) for pair in zip(films, patients, strict=True)
+    ]
 
 
 def timed(work, *arguments, repeats=1):

@@ -39,7 +39,9 @@ def main():
         sparse_seconds, sparse = timed(space.at, *points, repeats=3)
         # SciPy's default kernels end at 4σ and leak the grey level, so the values are checked at 8σ.
         expected = with_scipy(image, sigmas, truncate=8.0)[:, *points]
-        errors = np.abs([dense[:, *points] - expected, sparse.T - expected]) / expected.std(axis=1, keepdims=True)
+        errors = np.abs([dense[:, *points] - expected, sparse.T - expected]) / expected.std(
+            axis=1, keepdims=True
+        )
         print(
             f"| {', '.join(f'{sigma:.3g}' for sigma in sigmas)} | {scipy_seconds:.1f} | {dense_seconds:.2f} "
             f"| {scipy_seconds / dense_seconds:.1f} | {sparse_seconds:.3f} | {scipy_seconds / sparse_seconds:.0f} "

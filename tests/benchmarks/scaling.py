@@ -34,7 +34,9 @@ def prepare(folder, side, points):
 
 
 def measure(folder, spacing_mm):
-    seconds = timed(lambda: predict(folder / "model.npz", folder / "film.tif", folder, spacing_mm=spacing_mm))[0]
+    seconds = timed(
+        lambda: predict(folder / "model.npz", folder / "film.tif", folder, spacing_mm=spacing_mm)
+    )[0]
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024  # Linux counts in kB
 
 

@@ -17,7 +17,14 @@ from aortaknn.features.paper import scale_space
 from aortaknn.metrics import METRICS, fit_metric
 
 K = 51
-FAISS_BLOCKS = [(4096, 1024), (1024, 1024), (256, 1024), (256, 4096), (64, 4096), (512, 256)]  # its default first
+FAISS_BLOCKS = [
+    (4096, 1024),
+    (1024, 1024),
+    (256, 1024),
+    (256, 4096),
+    (64, 4096),
+    (512, 256),
+]  # its default first
 
 
 def ours(points, queries):
@@ -66,7 +73,9 @@ def main():
     print("| Data (dimensions) | Threads | faiss, s | ours, s | Ratio | Neighbours shared | faiss's blocks |")
     noise = np.random.default_rng(0).standard_normal
     for threads in options.threads:
-        ratios = [race(name, m.transform(points), m.transform(queries), threads) for name, m in metrics.items()]
+        ratios = [
+            race(name, m.transform(points), m.transform(queries), threads) for name, m in metrics.items()
+        ]
         print(f"| geometric mean | {threads} | | | {np.exp(np.log(ratios).mean()):.1f} | | |")
         race("Gaussian noise", noise(points.shape), noise((30_000, points.shape[1])), threads)
         race("wide Gaussian noise", noise((10_000, 2_000)), noise((4_096, 2_000)), threads)

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from aortaknn.detector import Model
-from aortaknn.detector.calibration import break_even_threshold, platt_scaling
+from aortaknn.detector.calibration import area_threshold, platt_scaling
 from aortaknn.detector.context import wall_probabilities
 from aortaknn.detector.training import fit_detectors
 from aortaknn.features.strip import straighten
@@ -34,7 +34,9 @@ def brighter(film):
 
 
 def resampled(film, factor=1.5):
-    pixels, region = (ndimage.zoom(image, factor, order=order) for image, order in ((film.pixels, 3), (film.region, 0)))
+    pixels, region = (
+        ndimage.zoom(image, factor, order=order) for image, order in ((film.pixels, 3), (film.region, 0))
+    )
     ratio = np.subtract(pixels.shape, 1) / np.subtract(film.pixels.shape, 1)
     spacing, landmarks = tuple(film.spacing_mm / ratio), film.landmarks * ratio[::-1]
     return replace(film, pixels=pixels, region=region, spacing_mm=spacing, landmarks=landmarks, mask=None)
@@ -102,9 +104,12 @@ def test_calibration_equals_weighted_logistic_regression():
     labels = random.random(5000) < 0.2
     scores, weights = random.normal(40 * labels, 20), np.where(labels, 1.0, 7.0)
     peer = LogisticRegression(C=1e9, tol=1e-9).fit(scores[:, None], labels, sample_weight=weights)
-    assert platt_scaling(scores, labels, weights) == pytest.approx((peer.coef_[0, 0], peer.intercept_[0]), rel=0.03)
+    assert platt_scaling(scores, labels, weights) == pytest.approx(
+        (peer.coef_[0, 0], peer.intercept_[0]), rel=0.03
+    )
 
 
-def test_the_threshold_calls_as_much_area_as_is_annotated():
-    probabilities, labels = np.array([0.9, 0.7, 0.5, 0.3, 0.1]), np.array([1, 0, 0, 1, 0])
-    assert break_even_threshold(probabilities, labels, np.array([1, 1, 1, 2, 9.0])) == pytest.approx(0.5)
+def test_the_threshold_calls_most_of_the_annotated_area():
+    probabilities = np.linspace(0, 1, 1001)
+    labels = np.arange(1001) % 5 == 0  # a fifth of the area, and 85% of that is 0.17
+    assert area_threshold(probabilities, labels, np.ones(1001)) == pytest.approx(0.83, abs=0.002)

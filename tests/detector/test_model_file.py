@@ -24,7 +24,9 @@ def flip_a_byte(content):
     return content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :]
 
 
-@pytest.mark.parametrize("damage", [lambda _: b"", lambda _: b"id,image", lambda whole: whole[:-999], flip_a_byte])
+@pytest.mark.parametrize(
+    "damage", [lambda _: b"", lambda _: b"id,image", lambda whole: whole[:-999], flip_a_byte]
+)
 def test_a_damaged_file_is_named(model_file, tmp_path, damage):
     (tmp_path / "bad.npz").write_bytes(damage(model_file.read_bytes()))
     with pytest.raises(InputError, match=r"bad\.npz is damaged"):

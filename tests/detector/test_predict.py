@@ -13,7 +13,9 @@ def test_the_command_goes_on_past_an_unreadable_image(model_file, tmp_path, caps
         write_film(tmp_path, number, seed=5)
     write_sheet(tmp_path / "samples.csv", 3)
     (tmp_path / "images/sim0002.dcm").write_bytes(b"not an image")
-    assert main(["predict", str(model_file), str(tmp_path / "samples.csv"), "--out", str(tmp_path / "out")]) == 1
+    assert (
+        main(["predict", str(model_file), str(tmp_path / "samples.csv"), "--out", str(tmp_path / "out")]) == 1
+    )
     said = capsys.readouterr().err
     assert "3/3" in said and "sim0002.dcm" in said and "Failed: sim0002." in said
     assert list(read_table(tmp_path / "out/tables/scores.csv")["id"]) == ["sim0001", "sim0003"]
@@ -23,7 +25,9 @@ def test_a_bare_image_needs_its_pixel_size_and_is_warned_of(model, film, tmp_pat
     tifffile.imwrite(tmp_path / "bare.tif", film.pixels[200:400, 100:250].astype(np.uint16))
     assert "--spacing-mm" in predict(model, tmp_path / "bare.tif", tmp_path).failures["bare"]
     outcome = predict(model, tmp_path / "bare.tif", tmp_path, spacing_mm=0.3)
-    assert all(words in " ".join(outcome.warnings) for words in ("on the left", "whole image", "no landmarks"))
+    assert all(
+        words in " ".join(outcome.warnings) for words in ("on the left", "whole image", "no landmarks")
+    )
     assert tifffile.imread(tmp_path / "maps/bare.tif").shape == (200, 150)
 
 

@@ -13,7 +13,12 @@ def films(seed, count, decimals=1):
     labels = (np.arange(count * 200) % 5 == 0).reshape(count, 200)
     scores = random.normal(labels * random.uniform(0, 2, (count, 1))).round(decimals)
     weights = random.uniform(0.1, 30, labels.shape)
-    return scores, labels, weights, [score_histogram(*film) for film in zip(scores, labels, weights, strict=True)]
+    return (
+        scores,
+        labels,
+        weights,
+        [score_histogram(*film) for film in zip(scores, labels, weights, strict=True)],
+    )
 
 
 @given(st.integers(0, 999), st.integers(1, 5), st.integers(0, 1))
@@ -30,7 +35,9 @@ def test_binning_a_maps_probabilities_costs_under_a_thousandth():
     probability = 1 / (1 + np.exp(5 - random.normal(3 * calcium, 1.5)))
     found = ranking([map_histogram(probability, calcium)])
     assert found.auc[0] == pytest.approx(roc_auc_score(calcium, probability), abs=1e-4)
-    assert found.average_precision[0] == pytest.approx(average_precision_score(calcium, probability), abs=1e-3)
+    assert found.average_precision[0] == pytest.approx(
+        average_precision_score(calcium, probability), abs=1e-3
+    )
 
 
 def test_a_resampling_repeats_whole_patients():

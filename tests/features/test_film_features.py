@@ -64,7 +64,9 @@ def test_mirroring_and_exposure_change_no_feature(film, name):
     np.testing.assert_allclose(found, expected, atol=5e-3)
 
 
-@pytest.mark.parametrize(("calcium", "count", "sampled"), [(0, 100, 0), (7, 100, 7), (90, 100, 20), (90, 900, 90)])
+@pytest.mark.parametrize(
+    ("calcium", "count", "sampled"), [(0, 100, 0), (7, 100, 7), (90, 100, 20), (90, 900, 90)]
+)
 def test_weights_make_the_sample_stand_for_the_region(calcium, count, sampled):
     region = np.arange(900).reshape(30, 30) < 600
     mask = np.arange(900).reshape(30, 30) < calcium

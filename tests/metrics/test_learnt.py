@@ -13,7 +13,11 @@ from aortaknn.metrics.smooth_error import nearest_candidates
 
 @pytest.mark.parametrize(
     ("metric", "scipys", "factor"),
-    [("euclidean", "euclidean", 1), ("normalized", "seuclidean", 60 / 59), ("empirical", "mahalanobis", 60 / 59)],
+    [
+        ("euclidean", "euclidean", 1),
+        ("normalized", "seuclidean", 60 / 59),
+        ("empirical", "mahalanobis", 60 / 59),
+    ],
 )
 def test_distances_equal_scipys(metric, scipys, factor):
     random = np.random.default_rng(0)
@@ -29,7 +33,9 @@ def test_the_52_features_have_rank_43():
 
 
 def test_rank_weights_have_their_known_values():
-    assert rank_weights(70_000, 5) == pytest.approx([0.631529, 0.848107, 0.866303, 0.766821, 0.609224], abs=1e-6)
+    assert rank_weights(70_000, 5) == pytest.approx(
+        [0.631529, 0.848107, 0.866303, 0.766821, 0.609224], abs=1e-6
+    )
 
 
 @given(st.integers(1, 200), st.integers(1, 10**6))

@@ -17,7 +17,9 @@ def study(tmp_path):
     def from_rows(rows, **settings):
         """A row is (id, patient, whether it has a mask, split)."""
         (tmp_path / "file.png").write_bytes(b"never opened")
-        lines = [f"{id},{patient},file.png,{'file.png' * masked},{split}" for id, patient, masked, split in rows]
+        lines = [
+            f"{id},{patient},file.png,{'file.png' * masked},{split}" for id, patient, masked, split in rows
+        ]
         (tmp_path / "sheet.csv").write_text("\n".join(["id,patient,image,mask,split", *lines]))
         return Study(resolve({"samples": tmp_path / "sheet.csv", **settings}))
 
@@ -29,13 +31,17 @@ def test_a_patients_films_are_held_out_together_in_any_order_of_rows(study, fold
     rows = [(f"film{number}", f"patient{number % 7}", True, "") for number in range(20)]
     planned = study(rows, folds=folds)
     assert len(planned.folds) == count
-    assert sorted(film for films in planned.folds.values() for film in films) == sorted(row[0] for row in rows)
+    assert sorted(film for films in planned.folds.values() for film in films) == sorted(
+        row[0] for row in rows
+    )
     assert sum(len(set(planned.patients(films))) for films in planned.folds.values()) == 7
     assert study(rows[::-1], folds=folds).folds == planned.folds
 
 
 def test_an_unannotated_film_is_held_out_with_its_patient(study):
-    planned = study([("a", "p", True, ""), ("b", "q", True, ""), ("c", "p", False, ""), ("d", "r", False, "")])
+    planned = study(
+        [("a", "p", True, ""), ("b", "q", True, ""), ("c", "p", False, ""), ("d", "r", False, "")]
+    )
     assert planned.fold_of("c") == planned.fold_of("a") != planned.fold_of("b")
     assert planned.fold_of("d") is None
     assert planned.training == ["a", "b"]

@@ -64,8 +64,16 @@ class StudyFolder:
 
     def pending(self, *words, **options):
         """Rule → how many of its jobs a run would start."""
-        lines = self.run("--dry-run", "--quiet", "rules", *words, **options).partition("Job stats:")[2].splitlines()
-        counts = {cells[0]: int(cells[1]) for line in lines if len(cells := line.split()) == 2 and cells[1].isdigit()}
+        lines = (
+            self.run("--dry-run", "--quiet", "rules", *words, **options)
+            .partition("Job stats:")[2]
+            .splitlines()
+        )
+        counts = {
+            cells[0]: int(cells[1])
+            for line in lines
+            if len(cells := line.split()) == 2 and cells[1].isdigit()
+        }
         return {rule: count for rule, count in counts.items() if rule not in ("all", "total")}
 
     def edit_sheet(self, change):
@@ -85,7 +93,9 @@ def _unrun(tmp_path_factory):
     study = StudyFolder(tmp_path_factory.mktemp("a study"))
     for number in range(1, len(PATIENTS) + 1):
         write_film(study.films, number, 0)
-    sheet = pd.DataFrame(cohort_rows(len(PATIENTS))).assign(id=list(PATIENTS), patient=list(PATIENTS.values()))
+    sheet = pd.DataFrame(cohort_rows(len(PATIENTS))).assign(
+        id=list(PATIENTS), patient=list(PATIENTS.values())
+    )
     sheet.loc[sheet["patient"] == "new", "mask"] = ""
     sheet.to_csv(study.films / "samples.csv", index=False)
     (study.path / "config.yaml").write_text(CONFIG)

@@ -27,7 +27,12 @@ def test_ids_stay_intact_and_write_nothing_outside_outdir(finished):
     assert list(scores["id"]) == sorted(["007", "7", "NA", "Müller 1", "a$(b)", "<b>x</b>", "../x"])
     assert set(read_table(finished.out / "tables/auc_by_image.csv")["id"]) == {r.id for r in rows if r.mask}
     assert {finished.out / name for name in scores["map"]} == set((finished.out / "maps").iterdir())
-    assert {path.name for path in finished.path.iterdir()} == {".snakemake", "config.yaml", "my films", "my results"}
+    assert {path.name for path in finished.path.iterdir()} == {
+        ".snakemake",
+        "config.yaml",
+        "my films",
+        "my results",
+    }
     assert not list(finished.out.glob("x.*"))
 
 
@@ -50,9 +55,9 @@ def test_predict_gives_the_workflows_result_for_an_unlabelled_film(finished, fre
     arguments = finished.out / "model.npz", fresh.films / "samples.csv", "--out", fresh.out
     assert main(["predict", *map(str, arguments)]) == 0
     predicted, expected = (read_table(study.out / "tables/scores.csv") for study in (fresh, finished))
-    (row,) = predicted.drop(columns="data").fillna("").to_dict("records")
-    assert row == expected.drop(columns="data").fillna("").to_dict("records")[0]
-    assert (fresh.out / row["map"]).read_bytes() == (finished.out / row["map"]).read_bytes()
+    assert predicted.drop(columns="data").to_json() == expected[:1].drop(columns="data").to_json()
+    (name,) = predicted["map"]
+    assert (fresh.out / name).read_bytes() == (finished.out / name).read_bytes()
 
 
 def test_provenance_has_the_settings_and_every_inputs_checksum(finished):

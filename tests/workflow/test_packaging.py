@@ -34,6 +34,11 @@ def test_the_wheel_carries_the_whole_workflow(fresh, tmp_path):
 def test_the_workflow_runs_as_a_module_with_its_own_settings(tmp_path):
     (tmp_path / "Snakefile").write_text(MODULE)
     (tmp_path / "config.yaml").write_text("belongs_to_the_outer_workflow: true")
-    done = subprocess.run([sys.executable, "-m", "snakemake", "-c2"], cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-m", "snakemake", "-c2"], cwd=tmp_path, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
-    assert sorted(path.stem for path in (tmp_path / "inner/work/examples").iterdir()) == ["sim0001", "sim0002"]
+    assert sorted(path.stem for path in (tmp_path / "inner/work/examples").iterdir()) == [
+        "sim0001",
+        "sim0002",
+    ]

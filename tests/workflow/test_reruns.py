@@ -19,7 +19,9 @@ def test_a_second_run_does_nothing(finished):
 def test_a_setting_redoes_only_what_reads_it(rerun):
     assert rerun.pending("--config", "metrics=euclidean") == {"run_fold": 2, "summarize_paper": 1} | CLOSING
     cutoffs = rerun.pending("--config", "category_cutoffs=[3,7]")
-    assert "summarize_scores" in cutoffs and not {"run_fold", "fit_detector", "extract_examples"} & set(cutoffs)
+    assert "summarize_scores" in cutoffs and not {"run_fold", "fit_detector", "extract_examples"} & set(
+        cutoffs
+    )
 
 
 def test_an_unlabelled_film_replaced_by_an_older_file_is_mapped_again(rerun):
@@ -50,7 +52,9 @@ def test_a_source_file_redoes_the_steps_that_import_it(rerun, tmp_path):
     shutil.copy(pipeline_root() / "Snakefile", checkout)
     with (checkout / "src/aortaknn/evaluation/experiment_tables.py").open("a") as source:
         source.write("# edited\n")
-    assert rerun.pending(environment={"PYTHONPATH": str(checkout / "src")}) == {"summarize_paper": 1} | CLOSING
+    assert (
+        rerun.pending(environment={"PYTHONPATH": str(checkout / "src")}) == {"summarize_paper": 1} | CLOSING
+    )
 
 
 def test_nothing_fitted_in_a_fold_sees_its_held_out_patient(finished, rerun):

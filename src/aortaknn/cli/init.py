@@ -23,9 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from aortaknn.settings import default_config_text
-
     from aortaknn.io.drafting import draft_sheet
+    from aortaknn.settings import default_config_text
     from aortaknn.storage import write_text
 
     folder = arguments.directory

@@ -8,11 +8,10 @@ import numpy as np
 
 from aortaknn.detector.detector import Detector
 from aortaknn.detector.knn_pass import KnnPass
-from aortaknn.detector.training import reference_films, training_columns
+from aortaknn.detector.training import first_pass_maps, reference_films, training_columns
 from aortaknn.features import Examples
 from aortaknn.features.paper import scale_space
-from aortaknn.features.scale_space import bounding_window
-from aortaknn.geometry import Film
+from aortaknn.geometry import Film, bounding_window
 from aortaknn.runtime import thread_count
 
 _PIXELS_AT_ONCE = 200_000
@@ -40,10 +39,11 @@ def boosted_detectors(detector: Detector, films: Sequence[Examples], seed: int) 
     labels = np.concatenate([film.labels for film in films])
 
     def boosted(first: KnnPass | None = None) -> KnnPass:
+        maps = None if first is None else first_pass_maps(films, first)
         trees = HistGradientBoostingClassifier(
             max_iter=300, learning_rate=0.05, max_leaf_nodes=31, early_stopping=False, random_state=seed
         )
-        return cast(KnnPass, _Boosted(trees.fit(training_columns(films, detector.recipe, first), labels)))
+        return cast(KnnPass, _Boosted(trees.fit(training_columns(films, detector.recipe, maps), labels)))
 
     uncalibrated = replace(detector, slope=1.0, intercept=0.0)
     alone = replace(uncalibrated, first=boosted(), second=None)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+CALLED_SHARE = 0.85  # below 1, because a false speck adds a grade, and a trimmed edge seldom loses one
 _RIDGE = 1.0  # in points: keeps separable classes from an infinite slope
 _LEAST_SLOPE = 0.05  # per standard deviation: calibration may never turn the ranking round
 
@@ -33,11 +34,11 @@ def platt_scaling(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -
     return float(line[0] / spread), float(line[1] - line[0] * centre / spread)
 
 
-def break_even_threshold(probabilities: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
-    """The threshold that calls as much area as is annotated, so that scores are not biased either way.
+def area_threshold(probabilities: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
+    """The threshold that calls CALLED_SHARE of as much area as is annotated.
 
     It is far steadier than the threshold of best Dice, whose peak is flat.
     """
     order = np.argsort(-probabilities, kind="stable")
-    last = np.searchsorted(np.cumsum(weights[order]), (weights * labels).sum()).clip(max=len(order) - 1)
+    last = np.searchsorted(np.cumsum(weights[order]), CALLED_SHARE * (weights * labels).sum()).clip(max=len(order) - 1)
     return float(np.clip(np.floor(1000 * probabilities[order[last]]) / 1000, 0.001, 0.999))

@@ -10,13 +10,13 @@ from aortaknn.detector.context import context_planes
 from aortaknn.detector.knn_pass import KnnPass
 from aortaknn.features import FEATURE_SETS
 from aortaknn.features.anatomical import StripFeatures, feature_planes
-from aortaknn.features.scale_space import ScaleSpace, bounding_window, tiles
+from aortaknn.features.scale_space import ScaleSpace, tiles
 from aortaknn.features.strip import Strip, interpolate, smooth, within_reach
-from aortaknn.geometry import Film
+from aortaknn.geometry import Film, bounding_window
 from aortaknn.runtime import serial_blas
 
 _TILE = 256, 256  # pixels classified at once, which is all that memory must hold of the features
-_SMOOTHING_MM = 1.0, 0.4  # along and ahead; it averages out the noise of counting votes
+SMOOTHING_MM = 1.0, 0.4  # along and ahead; without it, specks raise the score of a clear film
 
 AtPixels = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -89,7 +89,7 @@ class Detector:
             planes = np.concatenate([planes, context_planes(strip, log_odds)])
             log_odds = strip_log_odds(self.second, planes, strip)
         with serial_blas():
-            log_odds = smooth(log_odds, *_SMOOTHING_MM)
+            log_odds = smooth(log_odds, *SMOOTHING_MM)
         warnings = set()
 
         def in_tile(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

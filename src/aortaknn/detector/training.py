@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from aortaknn.detector.calibration import break_even_threshold, platt_scaling, sigmoid
+from aortaknn.detector.calibration import area_threshold, platt_scaling, sigmoid
 from aortaknn.detector.context import context_planes
-from aortaknn.detector.detector import Detector, Recipe, strip_log_odds
+from aortaknn.detector.detector import SMOOTHING_MM, Detector, Recipe, strip_log_odds
 from aortaknn.detector.knn_pass import KnnPass
 from aortaknn.features import FEATURE_SETS, Examples
 from aortaknn.features.anatomical import feature_planes
 from aortaknn.features.examples import pooled_labels
-from aortaknn.features.strip import interpolate
+from aortaknn.features.strip import AHEAD_MM, ALONG_MM, Strip, interpolate
 from aortaknn.metrics import Training, fit_metric
 from aortaknn.metrics.optimized import Schedule, optimized
 from aortaknn.runtime import serial_blas
@@ -21,9 +21,11 @@ FALLBACK_FEATURES = "all"
 
 _BACKGROUND_SHARE = 0.375  # of a film's sampled background that the anatomical detector keeps
 _CALCIUM_TO_BACKGROUND = 1 / 3
-_CALIBRATION_POINTS = 20_000
+_CALIBRATION_POINTS = 10_000
 _FIRST = Schedule(rank=10, steps=120, rate=0.03, references=2_048, checkpoints=1, judging_share=0)
 _SECOND = replace(_FIRST, rank=8)
+
+Maps = Sequence[np.ndarray] | None
 
 
 def fit_detectors(
@@ -57,20 +59,21 @@ def fit_detector(films: Sequence[Examples], recipe: Recipe, seed: int) -> Detect
         references = metric.transform(points).astype(np.float32)
         return KnnPass(metric.components, references, labels, groups, recipe.vote, k)
 
-    points, second = training_columns(films, recipe), None
+    points, second, maps = training_columns(films, recipe), None, None
     if recipe.second_pass:
         first = fit_pass(points, _FIRST, min(recipe.neighbors, max(2, recipe.neighbors // 2)))
-        points = training_columns(films, recipe, first)
-        second = fit_pass(points, _SECOND, recipe.neighbors)
+        maps = first_pass_maps(films, first)
+        second = fit_pass(training_columns(films, recipe, maps), _SECOND, recipe.neighbors)
     else:
         first = fit_pass(points, _FIRST, recipe.neighbors)
 
     # Each point is judged by the other patients' points, and weighted to stand for its region.
-    some = slice(None, None, len(labels) // _CALIBRATION_POINTS + 1)
+    some = np.arange(len(labels)) % (len(labels) // _CALIBRATION_POINTS + 1) == 0
     weights = np.concatenate([film.weights for film in films])[some]
-    scores = (second or first).log_odds(points[some], groups[some])
+    around = _columns_around(films, maps, some) if on_strip else [points[some]]
+    scores = np.mean([(second or first).log_odds(columns, groups[some]) for columns in around], axis=0)
     slope, intercept = platt_scaling(scores, labels[some], weights)
-    threshold = break_even_threshold(sigmoid(slope * scores + intercept), labels[some], weights)
+    threshold = area_threshold(sigmoid(slope * scores + intercept), labels[some], weights)
     return Detector(
         recipe,
         first,
@@ -102,18 +105,40 @@ def reference_films(films: Sequence[Examples], recipe: Recipe) -> list[Examples]
     return [film.leading([background[film], np.ceil(area * per_cell)]) for film, area in areas.items()]
 
 
-def training_columns(films: Sequence[Examples], recipe: Recipe, first: KnnPass | None = None) -> np.ndarray:
-    """What a pass learns from: the features and, given the `first` pass, the context that it gives.
+def first_pass_maps(films: Sequence[Examples], first: KnnPass) -> list[np.ndarray]:
+    """Each film is mapped without its own patient's points, so its context is as unsure as a new patient's."""
+    starts = np.cumsum([0, *(len(film.labels) for film in films[:-1])])
+    return [
+        strip_log_odds(first, feature_planes(strip), strip, group)
+        for (strip, _), group in zip(map(_on_strip, films), first.groups[starts], strict=True)
+    ]
 
-    Each film is mapped without its own patient's points, so its context is as unsure as a new patient's.
-    """
+
+def training_columns(films: Sequence[Examples], recipe: Recipe, maps: Maps = None) -> np.ndarray:
+    """What a pass learns from: the features and, given the first pass's `maps`, their context."""
     points = np.concatenate([film.features(recipe.feature_set, recipe.scales) for film in films])
-    if first is None:
+    if maps is None:
         return points
-    starts = np.cumsum([0, *(len(film.labels) for film in films)])
-    context = []
-    for film, group in zip(films, first.groups[starts[:-1]], strict=True):
-        assert film.strip is not None and film.cells is not None
-        log_odds = strip_log_odds(first, feature_planes(film.strip), film.strip, group)
-        context.append(interpolate(context_planes(film.strip, log_odds), film.cells))
+    context = [
+        interpolate(context_planes(strip, log_odds), cells)
+        for (strip, cells), log_odds in zip(map(_on_strip, films), maps, strict=True)
+    ]
     return np.hstack([points, np.concatenate(context)])
+
+
+def _columns_around(films: Sequence[Examples], maps: Maps, chosen: np.ndarray) -> list[np.ndarray]:
+    """`training_columns` at four places round each chosen point. Their mean score stands for the smoothed map's."""
+    offsets = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)]) * SMOOTHING_MM / (ALONG_MM, AHEAD_MM)
+    ends = np.cumsum([len(film.labels) for film in films[:-1]], dtype=int)
+    columns = []
+    for number, ((strip, cells), own) in enumerate(zip(map(_on_strip, films), np.split(chosen, ends), strict=True)):
+        planes = feature_planes(strip)
+        if maps is not None:
+            planes = np.concatenate([planes, context_planes(strip, maps[number])])
+        columns.append([interpolate(planes, cells[own] + offset) for offset in offsets])
+    return list(np.concatenate(columns, axis=1))
+
+
+def _on_strip(film: Examples) -> tuple[Strip, np.ndarray]:
+    assert film.strip is not None and film.cells is not None
+    return film.strip, film.cells

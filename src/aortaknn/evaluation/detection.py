@@ -3,8 +3,8 @@
 import numpy as np
 
 from aortaknn.errors import InputError
-from aortaknn.geometry import Film
-from aortaknn.scoring.deposits import MIN_DEPOSIT_MM2, bounding_box, label_deposits, pixel_area_mm2
+from aortaknn.geometry import Film, bounding_window
+from aortaknn.scoring.deposits import MIN_DEPOSIT_MM2, label_deposits, pixel_area_mm2
 
 FROC_THRESHOLDS = np.arange(1, 40) / 40
 RELIABILITY_EDGES = np.arange(11) / 10
@@ -23,7 +23,7 @@ def film_detection(
     """
     if film.mask is None:
         raise InputError(f"{film.id} has no mask, so its map cannot be evaluated.")
-    box, pixel_mm2 = bounding_box(film.region), pixel_area_mm2(film)
+    box, pixel_mm2 = bounding_window(film.region), pixel_area_mm2(film)
     region, mask, chance = film.region[box], film.mask[box], probability[box]
     annotated, annotated_count = label_deposits(mask & region, pixel_mm2, MIN_DEPOSIT_MM2)
 

@@ -126,8 +126,3 @@ def tiles(window: Window, height: int, width: int) -> Iterator[Window]:
     for top in range(rows.start, rows.stop, height):
         for left in range(columns.start, columns.stop, width):
             yield slice(top, min(top + height, rows.stop)), slice(left, min(left + width, columns.stop))
-
-
-def bounding_window(region: np.ndarray) -> Window:
-    rows, columns = np.flatnonzero(region.any(axis=1)), np.flatnonzero(region.any(axis=0))
-    return slice(int(rows[0]), int(rows[-1]) + 1), slice(int(columns[0]), int(columns[-1]) + 1)

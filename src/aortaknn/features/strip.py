@@ -6,8 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from aortaknn.features.kernels import derivative_kernels
-from aortaknn.features.scale_space import bounding_window
-from aortaknn.geometry import Film, SpineFrame
+from aortaknn.geometry import Film, SpineFrame, bounding_window
 
 ALONG_MM, AHEAD_MM = 1.0, 0.5  # a cell: calcium streaks are long and thin
 # How far a strip reaches beyond L1-L4, and behind and in front of the anterior vertebral line.

@@ -17,9 +17,8 @@ from aortaknn.figures.raster import (
     tinted,
     with_palette,
 )
-from aortaknn.geometry import VERTEBRAE, Film, SpineFrame
+from aortaknn.geometry import VERTEBRAE, Film, SpineFrame, bounding_window
 from aortaknn.scoring import WALLS, FilmScore
-from aortaknn.scoring.deposits import bounding_box
 from aortaknn.storage import StrPath, replacing
 
 _PANEL = 620, 600  # the most that a panel may be tall and wide, in pixels
@@ -56,7 +55,7 @@ class _View:
 
     def __init__(self, film: Film) -> None:
         spacing = np.array(film.spacing_mm or (1.0, 1.0))
-        corners = np.array([(edge.start, edge.stop) for edge in bounding_box(film.region)]).T
+        corners = np.array([(edge.start, edge.stop) for edge in bounding_window(film.region)]).T
         if film.landmarks is not None:
             corners = np.vstack([corners, film.landmarks.reshape(-1, 2)[:, ::-1]])
         context = _CONTEXT_MM / spacing * (0.4, 1) if film.spacing_mm else 0.1 * np.ptp(corners, axis=0)

@@ -25,3 +25,9 @@ class Film:
         if self.landmarks is None or self.spacing_mm is None:
             return None
         return SpineFrame(self.landmarks, self.spacing_mm)
+
+
+def bounding_window(inside: np.ndarray) -> tuple[slice, slice]:
+    """The smallest window that holds every true pixel; there must be one."""
+    rows, columns = np.flatnonzero(inside.any(axis=1)), np.flatnonzero(inside.any(axis=0))
+    return slice(int(rows[0]), int(rows[-1]) + 1), slice(int(columns[0]), int(columns[-1]) + 1)

@@ -130,7 +130,10 @@ class PrunedSearch:
         def rotate(start: int) -> None:
             centred = (points[start : start + step] - self._centre) * self._scale
             turned = centred @ self._axes if self._axes.ndim == 2 else centred[:, self._axes]
-            rotated[start : start + step, :width], squares[start : start + step] = turned, np.square(turned) @ after
+            rotated[start : start + step, :width], squares[start : start + step] = (
+                turned,
+                np.square(turned) @ after,
+            )
 
         in_threads(rotate, range(0, count, step))
         tails = np.sqrt(squares[:, 1:]).astype(np.float32)

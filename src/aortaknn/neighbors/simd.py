@@ -77,7 +77,9 @@ def score_stage(
                     for step in range(STEP):
                         x = code.load(ahead, _INDEX(step * BLOCK))
                         for factor, total in zip(factors, totals, strict=True):
-                            q = code.spread(builder.load(builder.gep(builder.gep(factor, [axis]), [_INDEX(step)])))
+                            q = code.spread(
+                                builder.load(builder.gep(builder.gep(factor, [axis]), [_INDEX(step)]))
+                            )
                             builder.store(code.multiply_add(q, x, builder.load(total)), total)
                 rest = code.load(tail, lane)
                 for row, total, address, low in zip(rows, totals, stored, lowest, strict=True):
@@ -136,7 +138,11 @@ class _Vectors:
     def loop(self, stop: Any, step: int) -> Iterator[Any]:
         """Over range(0, stop, step), which may not be empty. LLVM's own unrolling only adds set-up code."""
         builder, module = self._builder, self._builder.module
-        counter, body, end = self.variable(_INDEX(0)), builder.append_basic_block(), builder.append_basic_block()
+        counter, body, end = (
+            self.variable(_INDEX(0)),
+            builder.append_basic_block(),
+            builder.append_basic_block(),
+        )
         builder.branch(body)
         builder.position_at_end(body)
         index = builder.load(counter)
@@ -146,7 +152,9 @@ class _Vectors:
         hint = module.add_metadata(["llvm.loop.unroll.disable"])
         identity = ir.MDValue(module, [], name=str(len(module.metadata)))  # a loop's node names itself first
         identity.operands = (identity, hint)
-        builder.cbranch(builder.icmp_signed("<", following, stop), body, end).set_metadata("llvm.loop", identity)
+        builder.cbranch(builder.icmp_signed("<", following, stop), body, end).set_metadata(
+            "llvm.loop", identity
+        )
         builder.position_at_end(end)
 
     def _pointer(self, address: Any, offset: Any) -> Any:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from aortaknn.detector.calibration import CALLED_SHARE
 from aortaknn.evaluation.bootstrap import DRAWS
 from aortaknn.features import FEATURE_SETS
 from aortaknn.features.sampling import CALCIUM_SHARE
@@ -84,8 +85,8 @@ def methods_text(
             maps += ", in two passes: the second also read the first's map and the aortic walls traced in it"
         maps += "."
     maps += (
-        " Logistic calibration to the region's prevalence, and the threshold at which precision equals "
-        "recall, were fitted on the training patients alone."
+        " Logistic calibration to the region's prevalence, and a threshold at which the detected area was "
+        f"{CALLED_SHARE:.0%} of the annotated area, were fitted on the training patients alone."
     )
     moderate, high = settings["category_cutoffs"]
     scoring = (

@@ -24,7 +24,9 @@ def write_report(path: Path, cohort: Cohort, warnings: Sequence[str], note: str)
     """From the outputs of the run in `path`'s folder."""
     out = path.parent
     settings_text = (out / "provenance/config.yaml").read_text(encoding="utf-8")
-    films = worst_first(read_table(out / "tables/scores.csv"), read_table(out / "tables/agreement_by_image.csv"))
+    films = worst_first(
+        read_table(out / "tables/scores.csv"), read_table(out / "tables/agreement_by_image.csv")
+    )
     annotated = {row["id"]: row for row in _records(read_table(out / "tables/scores_annotated.csv"))}
     detected_with = [film["feature_set"] for film in films]
     paragraphs, references = methods_text(
@@ -45,7 +47,9 @@ def write_report(path: Path, cohort: Cohort, warnings: Sequence[str], note: str)
         cohort=cohort,
         measures={row["measure"]: row for row in _records(read_table(out / "tables/agreement.csv"))},
         experiment=_records(read_table(out / "tables/auc.csv")),
-        films=[film | {"token": Path(film["map"]).stem, "truth": annotated.get(film["id"])} for film in films],
+        films=[
+            film | {"token": Path(film["map"]).stem, "truth": annotated.get(film["id"])} for film in films
+        ],
         most_pictured=MOST_PICTURED,
         levels=VERTEBRAE,
         warnings=list(dict.fromkeys([*warnings, *noticed])),

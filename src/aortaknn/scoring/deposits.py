@@ -26,12 +26,6 @@ def pixel_area_mm2(film: Film) -> float | None:
     return None if film.spacing_mm is None else film.spacing_mm[0] * film.spacing_mm[1]
 
 
-def bounding_box(inside: np.ndarray) -> tuple[slice, slice]:
-    """The smallest window that holds every true pixel; there must be one."""
-    rows, columns = np.flatnonzero(inside.any(axis=1)), np.flatnonzero(inside.any(axis=0))
-    return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
-
-
 def label_deposits(calcium: np.ndarray, pixel_mm2: float | None, min_mm2: float) -> tuple[np.ndarray, int]:
     """A label image of the deposits of at least `min_mm2`, and their count. Without a pixel size, all."""
     labels, count = ndimage.label(calcium, np.ones((3, 3)))

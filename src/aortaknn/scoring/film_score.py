@@ -8,13 +8,12 @@ import numpy as np
 from scipy import ndimage
 
 from aortaknn.errors import InputError
-from aortaknn.geometry import VERTEBRAE, Film, SpineFrame
+from aortaknn.geometry import VERTEBRAE, Film, SpineFrame, bounding_window
 from aortaknn.scoring.deposits import (
     CONNECTIVITY,
     MIN_DEPOSIT_MM2,
     Deposit,
     PixelGroups,
-    bounding_box,
     label_deposits,
     pixel_area_mm2,
 )
@@ -78,7 +77,7 @@ def score_film(
             f"{film.id}: calcium is {calcium.dtype} of shape {calcium.shape}. Give a boolean image of the "
             f"film's shape, {film.region.shape}, such as `probability >= threshold`."
         )
-    box, pixel_mm2 = bounding_box(film.region), pixel_area_mm2(film)
+    box, pixel_mm2 = bounding_window(film.region), pixel_area_mm2(film)
     cropped, _ = label_deposits(calcium[box] & film.region[box], pixel_mm2, min_deposit_mm2)
     rows, columns = np.nonzero(cropped)
     groups = PixelGroups(cropped[rows, columns] - 1)
