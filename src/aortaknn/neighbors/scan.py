@@ -1,14 +1,16 @@
 """The compiled scan of a batch of nearby queries over the blocks of points.
 
-Float32 arithmetic only ever gives lower bounds, which discard points. What is left is ranked by float64
+Rounded arithmetic only ever gives lower bounds, which discard points. What is left is ranked by float64
 direct differences, so the answer is exact and does not depend on the order of the scan.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from aortaknn.neighbors.simd import BLOCK, ROWS, lowest_bit, mask_at_most, score_stage
+from aortaknn.neighbors.simd import BLOCK, ROWS, count_bits, lowest_bit, mask_at_most, mask_near_box, score_stage, squared_distance
 from aortaknn.runtime import compiled
 
 BATCH = 128  # queries that share a pass over the blocks
@@ -17,108 +19,116 @@ _UNDERFLOW = 1e-30
 
 
 class Blocks(NamedTuple):
-    """The points: rotated and blocked in float32, and as they were given."""
+    """The points: rotated, rounded and blocked, and as they were given."""
 
-    coordinates: np.ndarray  # (blocks, dimensions, BLOCK)
-    norms: np.ndarray  # (blocks, BLOCK), shrunk by the rounding allowance; infinite where a block is not full
-    tails: np.ndarray  # (blocks, stages, BLOCK)
-    boxes: np.ndarray  # (blocks, box dimensions, (centre, half width))
-    stage_ends: np.ndarray
+    words: np.ndarray  # these two as `score_stage` reads them. |x|² is shrunk by the rounding allowance, ...
+    terms: np.ndarray  # ... and is infinite where a block is not full
+    boxes: np.ndarray  # (blocks, box dimensions, (low, high))
+    stage_ends: np.ndarray  # in words
     rows: np.ndarray  # position → row of `points`
     groups: np.ndarray  # by position
     points: np.ndarray
-    rounding: float  # float32's error in a squared distance is below rounding · (|q|² + |x|²)
+    rounding: float  # the error in a squared distance is below rounding · (|q|² + |x|²)
     squared_scale: float  # from the given units to the blocks'
 
 
 class Batch(NamedTuple):
-    coordinates: np.ndarray  # (queries, dimensions), times −2
+    words: np.ndarray  # these two end with a spare query, which pads a stage's last rows
+    terms: np.ndarray
     norms: np.ndarray
-    tails: np.ndarray  # (stages, queries), times −2
-    boxed: np.ndarray  # (box dimensions, queries)
+    boxed: np.ndarray  # (box dimensions, BATCH)
     groups: np.ndarray
     own_rows: np.ndarray
     queries: np.ndarray  # as they were given
+    places: np.ndarray  # their rows of the results
 
 
 class Scratch(NamedTuple):
-    floats: np.ndarray  # (3, BATCH): limits, bars, and lower bounds on a block
-    integers: np.ndarray  # (2, BATCH + ROWS): active queries, and sizes of the shortlists
-    sums: np.ndarray  # (BATCH, BLOCK)
+    floats: np.ndarray  # for each query: limits, bars, and lower bounds on a block
+    integers: np.ndarray  # active queries, and sizes of the shortlists
+    sums: np.ndarray  # (queries, BLOCK)
     bounds: np.ndarray  # (BATCH, capacity): each query's shortlist, as lower bounds ...
     positions: np.ndarray  # ... and positions
     exact: np.ndarray  # (2, capacity)
     ranked: np.ndarray  # (capacity,)
 
 
-def aligned(shape: tuple[int, ...]) -> np.ndarray:
-    """An empty float32 array that starts on a cache line, so that no vector load straddles two."""
-    size = int(np.prod(shape))
-    raw = np.empty(size + 16, np.float32)
+def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
+    """Zeros of 4 bytes that start on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape)
+    raw = np.zeros(size + 16, dtype)
     return raw[-raw.ctypes.data % 64 // 4 :][:size].reshape(shape)
 
 
 def scratch_for(k: int) -> Scratch:
-    capacity = 2 * k + 16 + BLOCK
+    capacity = 2 * k + 16 + 2 * BLOCK  # room for one more block, and for a whole vector's load
     return Scratch(
-        aligned((3, BATCH)),
+        aligned((3, BATCH + BLOCK)),
         np.empty((2, BATCH + ROWS), np.int64),
-        aligned((BATCH, BLOCK)),
-        np.empty((BATCH, capacity), np.float32),
+        aligned((BATCH + 1, BLOCK)),
+        np.zeros((BATCH, capacity), np.float32),
         np.empty((BATCH, capacity), np.int32),
         np.empty((2, capacity)),
         np.empty(capacity, np.int32),
     )
 
 
-@compiled(fastmath={"reassoc", "nsz", "nnan"})
+@compiled(inline="always")
+def _count_at_most(values: np.ndarray, row: int, size: int, bar: float) -> int:
+    """Of `values[row, :size]`."""
+    count = 0
+    for first in range(0, size, BLOCK):
+        count += count_bits(mask_at_most(values, row, first, bar) << max(first + BLOCK - size, 0))
+    return count
+
+
+@compiled(fastmath={"nsz", "nnan"})
 def _tighten(
-    bounds: np.ndarray, positions: np.ndarray, size: int, k: int, slack: float, growth: float
+    bounds: np.ndarray, positions: np.ndarray, query: int, size: int, k: int, slack: float, growth: float
 ) -> tuple:
     """Drop what cannot be among the k nearest. Returns the new size and a limit on the k-th distance."""
     low, high = FAR, -FAR
     for entry in range(size):
-        low, high = min(low, bounds[entry]), max(high, bounds[entry])
-    for _ in range(10):  # bisect for a value with just over k bounds below it: counting vectorises
-        middle, below = np.float32(0.5) * (low + high), np.int32(0)
-        for entry in range(size):
-            below = np.int32(below + (bounds[entry] <= middle))
+        low, high = min(low, bounds[query, entry]), max(high, bounds[query, entry])
+    for _ in range(10):  # bisect for a value with just over k bounds below it
+        middle = np.float32(0.5) * (low + high)
+        below = _count_at_most(bounds, query, size, middle)
         low, high = (low, middle) if below >= k else (middle, high)
-        if below == k:
-            break
     limit = np.float32((max(high, 0) + slack) * growth)
-    kept = 0
+    kept = np.uint64(0)
     for entry in range(size):
-        bound = bounds[entry]
-        bounds[kept], positions[kept] = bound, positions[entry]
-        kept += bound <= limit
-    return kept, limit
+        bound = bounds[query, entry]
+        bounds[query, kept], positions[query, kept] = bound, positions[query, entry]
+        kept += np.uint64(bound <= limit)
+    return np.int64(kept), limit
 
 
-@compiled(fastmath={"reassoc"})
+@compiled()
 def _rank(
-    query: np.ndarray,
+    queries: np.ndarray,
     points: np.ndarray,
     rows: np.ndarray,
     positions: np.ndarray,
+    query: int,
     size: int,
     exact: np.ndarray,
     ranked: np.ndarray,
 ) -> None:
     """Sort a shortlist by exact distance and then row, into `exact[1]` and `ranked`."""
+    width = points.shape[1]
     for entry in range(size):
-        row, total = rows[positions[entry]], 0.0
-        for axis in range(len(query)):
-            total += (query[axis] - points[row, axis]) ** 2
+        row = rows[positions[query, entry]]
+        total = squared_distance(queries, query, points, row) if width >= 8 else 0.0
+        for axis in range(width & -8, width):
+            total += (queries[query, axis] - points[row, axis]) ** 2
         exact[0, entry], ranked[entry] = total, -1
     for entry in range(size):
-        distance, position, place = exact[0, entry], positions[entry], 0
-        for other in range(size):
-            place += exact[0, other] < distance
+        distance, position = exact[0, entry], positions[query, entry]
+        place = _count_at_most(exact, 0, size, distance) - 1
         while ranked[place] >= 0:  # a tie
-            if rows[position] < rows[ranked[place]]:
+            if rows[position] > rows[ranked[place]]:
                 position, ranked[place] = ranked[place], position
-            place += 1
+            place -= 1
         exact[1, place], ranked[place] = distance, position
 
 
@@ -131,50 +141,45 @@ def scan(
     squared: np.ndarray,
     indices: np.ndarray,
 ) -> None:
-    """Fill the batch's (queries, k) results, going through the blocks in the order of `visits`."""
-    coordinates, norms, tails, boxes, stage_ends, rows, groups, points, rounding, squared_scale = blocks
-    factors, query_norms, query_tails, boxed, query_groups, own_rows, queries = batch
+    """Fill the batch's rows of the results, going through the blocks in the order of `visits`."""
+    words, terms, boxes, stage_ends, rows, groups, points, rounding, squared_scale = blocks
+    query_words, query_terms, query_norms, boxed, query_groups, own_rows, queries, places = batch
     floats, integers, sums, bounds, positions, exact, ranked = scratch
-    limits, bars, gaps = floats[0], floats[1], floats[2]
+    limits, bars, least = floats[0], floats[1], floats[2]
     active, sizes = integers[0], integers[1]
-    count, k = squared.shape
-    full = bounds.shape[1] - BLOCK
+    count, k = len(places), squared.shape[1]
+    full = bounds.shape[1] - 2 * BLOCK
     # A point within d of q has |x|² ≤ 2|q|² + 2d², which bounds the rounding by the query alone.
     growth = 1 + 8 * rounding
-    for query in range(count):
-        limits[query], bars[query], sizes[query] = FAR, FAR, 0
+    for query in range(BATCH):
+        limits[query], bars[query], sizes[query] = FAR if query < count else -1, FAR, 0
 
     for block in visits:
-        for query in range(count):
-            gaps[query] = 0
-        for axis in range(boxes.shape[1]):
-            centre, half = boxes[block, axis, 0], boxes[block, axis, 1]
-            for query in range(count):
-                gap = abs(boxed[axis, query] - centre) - half
-                gap = gap if gap > 0 else np.float32(0)
-                gaps[query] += gap * gap
         alive = 0
-        for query in range(count):
-            active[alive] = query
-            alive += gaps[query] <= limits[query]
+        for start in range(0, count, BLOCK):
+            mask = mask_near_box(boxes, boxed, limits, block, start)
+            while mask:
+                active[alive] = start + lowest_bit(mask)
+                mask &= mask - 1
+                alive += 1
 
         first = 0
         for stage in range(len(stage_ends)):
             if alive == 0:
                 break
-            for spare in range(alive, alive + ROWS):
-                active[spare] = active[alive - 1]
+            for spare in range(ROWS):
+                active[alive + spare] = count
             place = (alive, block, stage, first, stage_ends[stage])
-            score_stage(coordinates, norms, tails, factors, query_tails, sums, gaps, active, place)
+            score_stage(words, terms, query_words, query_terms, sums, least, active, place)
             scored, alive, first = alive, 0, stage_ends[stage]
             for at in range(scored):
                 query = active[at]
                 active[alive] = query
-                alive += gaps[query] <= bars[query]
+                alive += least[query] <= bars[query]
 
         for at in range(alive):
             query = active[at]
-            mask, size = mask_at_most(sums, query, bars[query]), sizes[query]
+            mask, size = mask_at_most(sums, query, 0, bars[query]), sizes[query]
             base = np.float32(query_norms[query] * (1 - rounding))
             group, own_row = query_groups[query], own_rows[query]
             while mask:
@@ -185,9 +190,9 @@ def scan(
                 size += (groups[position] != group) & (rows[position] != own_row)
             if size >= full or (size >= k and limits[query] == FAR):
                 slack = 8 * rounding * query_norms[query] + _UNDERFLOW
-                size, limit = _tighten(bounds[query], positions[query], size, k, slack, growth)
-                if size > (k + full) // 2:  # ties, or too close for float32 to tell apart
-                    _rank(queries[query], points, rows, positions[query], size, exact, ranked)
+                size, limit = _tighten(bounds, positions, query, size, k, slack, growth)
+                if size > (k + full) // 2:  # ties, or too close to tell apart when rounded
+                    _rank(queries, points, rows, positions, query, size, exact, ranked)
                     size, limit = k, np.float32((exact[1, k - 1] * squared_scale + slack) * growth)
                     for entry in range(k):
                         positions[query, entry] = ranked[entry]
@@ -197,7 +202,7 @@ def scan(
 
     for query in range(count):
         slack = 8 * rounding * query_norms[query] + _UNDERFLOW
-        size = _tighten(bounds[query], positions[query], sizes[query], k, slack, growth)[0]
-        _rank(queries[query], points, rows, positions[query], size, exact, ranked)
+        size = _tighten(bounds, positions, query, sizes[query], k, slack, growth)[0]
+        _rank(queries, points, rows, positions, query, size, exact, ranked)
         for entry in range(k):
-            squared[query, entry], indices[query, entry] = exact[1, entry], rows[ranked[entry]]
+            squared[places[query], entry], indices[places[query], entry] = exact[1, entry], rows[ranked[entry]]
