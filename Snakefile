@@ -34,8 +34,8 @@ for target, outputs in TARGETS.items():
 
 
 rule all:
+    default_target: True
     input:
         [TARGETS[target] for target in ("paper", "maps", "scores", "model")],
         rules.write_report.output,
     localrule: True
-    default_target: True

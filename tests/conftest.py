@@ -14,3 +14,11 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("the real data sets are not beside this checkout")
     return folder
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly fixture go to one worker, which makes it once."""
+    for item in items:
+        for fixture in {"finished", "training"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(fixture))

@@ -1,6 +1,7 @@
 """Applying a model to films and writing what it finds: for `aortaknn predict`, Python and the workflow."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -22,20 +23,7 @@ EXPLANATION_COLUMNS = (
     *("id", "deposit", "row", "column", "probability", "calcium_neighbors", "neighbors"),
     *("rank", "training_id", "training_row", "training_column"),
 )
-_IMAGE_SUFFIXES = (
-    ".nii.gz",
-    ".dcm",
-    ".dicom",
-    ".png",
-    ".tif",
-    ".tiff",
-    ".jpg",
-    ".jpeg",
-    ".nii",
-    ".nrrd",
-    ".bmp",
-    ".gif",
-)
+_IMAGE_SUFFIX = re.compile(r"\.(nii\.gz|nii|nrrd|dcm|dicom|png|tiff?|jpe?g|bmp|gif)$", re.IGNORECASE)
 
 Row = dict[str, Any]
 
@@ -95,24 +83,16 @@ def predict(
 
 
 def write_prediction(out: Path, film: Film, prediction: Prediction, note: str) -> tuple[Row, list[Row]]:
-    """Write a film's map and pictures under `out`. Returns its rows for the scores and explanations tables."""
+    """Write a film's map and pictures under `out`. Returns its score, and its explanations' rows."""
     token = file_token(film.id)
     write_map(out / f"maps/{token}.tif", prediction.probability)
     write_overlay(out / f"overlays/{token}.png", film, prediction.probability, prediction.score, note)
     write_explanations(out / f"explanations/{token}.png", prediction.explanations, note)
-    cells = [
-        (
-            film.id,
-            one.deposit.number,
-            *one.deposit.peak,
-            one.probability,
-            one.calcium_neighbors,
-            one.neighbors,
-        )
-        + (voter.rank, voter.film, *voter.pixel)  # noqa: RUF005
-        for one in prediction.explanations
-        for voter in one.voters
-    ]
+    cells = []
+    for one in prediction.explanations:
+        deposit = film.id, one.deposit.number, *one.deposit.peak
+        vote = one.probability, one.calcium_neighbors, one.neighbors
+        cells += [(*deposit, *vote, voter.rank, voter.film, *voter.pixel) for voter in one.voters]
     score = prediction.as_row() | {"map": f"maps/{token}.tif"}
     return score, [dict(zip(EXPLANATION_COLUMNS, row, strict=True)) for row in cells]
 
@@ -136,8 +116,7 @@ def _rows(paths: Sequence[Path], spacing_mm: float | str | None, anterior: str |
 
 def _bare_id(path: Path) -> str:
     """The file's name, less a known suffix: the dots of a DICOM named by its UID are no suffix."""
-    suffix = next((suffix for suffix in _IMAGE_SUFFIXES if path.name.lower().endswith(suffix)), "")
-    name = path.name[: len(path.name) - len(suffix)] or path.name
+    name = _IMAGE_SUFFIX.sub("", path.name) or path.name
     if len(file_token(name)) > MAX_TOKEN_LENGTH:
         raise InputError(f"The name of {path} is too long for an id. Give it a shorter one in a sheet.")
     return name

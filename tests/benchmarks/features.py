@@ -44,8 +44,8 @@ def main():
         )
         print(
             f"| {', '.join(f'{sigma:.3g}' for sigma in sigmas)} | {scipy_seconds:.1f} | {dense_seconds:.2f} "
-            f"| {scipy_seconds / dense_seconds:.1f} | {sparse_seconds:.3f} | {scipy_seconds / sparse_seconds:.0f} "
-            f"| {errors.max():.3f} |",
+            f"| {scipy_seconds / dense_seconds:.1f} | {sparse_seconds:.3f} "
+            f"| {scipy_seconds / sparse_seconds:.0f} | {errors.max():.3f} |",
             flush=True,
         )
 

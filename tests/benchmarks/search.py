@@ -42,7 +42,7 @@ def race(name, points, queries, threads):
     os.environ["OMP_NUM_THREADS"] = str(threads)
     faiss.omp_set_num_threads(threads)
     points, queries = (np.ascontiguousarray(values, dtype=np.float32) for values in (points, queries))
-    blocks = min(FAISS_BLOCKS, key=lambda blocks: timed(theirs, points, queries[:4096], blocks)[0])
+    blocks = min(FAISS_BLOCKS, key=lambda blocks: timed(theirs, points, queries[:8192], blocks)[0])
     their_seconds, their_lists = timed(theirs, points, queries, blocks)
     our_seconds, our_lists = timed(ours, points, queries)
     shared = (our_lists[::50, :, None] == their_lists[::50, None]).any(axis=2).mean()
@@ -67,7 +67,8 @@ def main():
     queries = scale_space(film, scales, "mm").in_tile(*np.nonzero(film.region))
     training = points, *pooled_labels(examples, K)
     metrics = {name: fit_metric(name, *training, scales=scales, k=DEFAULTS["neighbors"]) for name in METRICS}
-    ours(points, queries[:100])  # compile
+    for metric in metrics.values():  # compile
+        ours(metric.transform(points), metric.transform(queries[:100]))
 
     print(f"{len(queries):,} queries of {film.id} among {len(points):,} points, k = {K}, building included")
     print("| Data (dimensions) | Threads | faiss, s | ours, s | Ratio | Neighbours shared | faiss's blocks |")

@@ -11,6 +11,7 @@ from scipy.spatial.distance import cdist
 
 from aortaknn import InputError, NeighborIndex
 from aortaknn.neighbors.blocked import BlockedSearch
+from aortaknn.neighbors.vectors import cpu_has
 
 
 def brute_force(points, queries, k, barred=None):
@@ -124,11 +125,15 @@ def test_bad_input_is_refused(ask, message):
         ask(np.ones((6, 2)))
 
 
-def test_it_is_exact_on_a_plain_cpu_with_no_cache_folder(tmp_path):
+@pytest.mark.parametrize(("cpu", "features"), [("generic", ""), ("haswell", "+avx,+avx2,+fma")])
+def test_it_is_exact_on_a_plainer_cpu_with_no_cache_folder(tmp_path, cpu, features):
     """The generic target has no AVX, as on Arm; and the only cache location allowed cannot be made."""
+    if features and not cpu_has("avx2"):
+        pytest.skip("this processor cannot run AVX2")
     (tmp_path / "file").touch()
     environment = {
-        "NUMBA_CPU_NAME": "generic",
+        "NUMBA_CPU_NAME": cpu,
+        "NUMBA_CPU_FEATURES": features,
         "NUMBA_CACHE_DIR": str(tmp_path / "file" / "cache"),
         "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
     }

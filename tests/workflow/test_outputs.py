@@ -16,7 +16,16 @@ from aortaknn.votes import VOTES
 def test_every_metric_has_its_row_and_beats_chance(finished):
     auc = read_table(finished.out / "tables/auc.csv")
     assert list(auc["metric"]) == list(METRICS)
-    assert list(auc)[:8] == "feature_set metric vote k auc auc_low auc_high average_precision".split()
+    assert list(auc)[:8] == [
+        "feature_set",
+        "metric",
+        "vote",
+        "k",
+        "auc",
+        "auc_low",
+        "auc_high",
+        "average_precision",
+    ]
     assert (auc["auc"] > 0.65).all()
     assert "Simulated images" in (finished.out / "figures/roc.svg").read_text()
 

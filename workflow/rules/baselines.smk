@@ -31,7 +31,9 @@ rule run_baselines:
         LOGS / "run_baselines/{fold}.log",
     threads: 1
     resources:
-        mem_mb=memory_mb(lambda wildcards: 700 + 300 * max(map(STUDY.megapixels, STUDY.folds[wildcards.fold]))),
+        mem_mb=memory_mb(
+            lambda wildcards: 700 + 300 * max(map(STUDY.megapixels, STUDY.folds[wildcards.fold]))
+        ),
         runtime=minutes(lambda wildcards: 90 + 15 * sum(map(STUDY.megapixels, STUDY.folds[wildcards.fold]))),
     params:
         settings=arguments(

@@ -75,10 +75,16 @@ rule map_film:
         runtime=minutes(lambda wildcards: 5 + 40 * STUDY.searched_megapixels(wildcards.film)),
     params:
         settings=arguments(
-            SETTINGS, "min_deposit_mm2", note=STUDY.note, source=lambda wildcards: STUDY.source(wildcards.film)
+            SETTINGS,
+            "min_deposit_mm2",
+            note=STUDY.note,
+            source=lambda wildcards: STUDY.source(wildcards.film),
         ),
     shell:
-        step("map_film", "--model {input.model:q} --probability {output.probability:q} --out {output.mapped:q}")
+        step(
+            "map_film",
+            "--model {input.model:q} --probability {output.probability:q} --out {output.mapped:q}",
+        )
 
 
 rule summarize_scores:
@@ -87,7 +93,10 @@ rule summarize_scores:
     output:
         TABLES / "scores.csv",
         figure_files(FIGURES, "detector", "detection", "agreement"),
-        [TABLES / f"{name}.csv" for name in ("scores_annotated", "agreement", "agreement_by_image", "explanations")],
+        [
+            TABLES / f"{name}.csv"
+            for name in ("scores_annotated", "agreement", "agreement_by_image", "explanations")
+        ],
         warnings=WORK / "map_warnings.json",
     log:
         LOGS / "summarize_scores.log",

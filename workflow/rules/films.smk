@@ -53,7 +53,11 @@ rule extract_examples:
         runtime=minutes(lambda wildcards: 3 + STUDY.megapixels(wildcards.film)),
     params:
         settings=arguments(
-            SETTINGS, "scales", "points_per_image", "seed", source=lambda wildcards: STUDY.source(wildcards.film)
+            SETTINGS,
+            "scales",
+            "points_per_image",
+            "seed",
+            source=lambda wildcards: STUDY.source(wildcards.film),
         ),
     shell:
         step("extract_examples", "--out {output:q}")
@@ -76,7 +80,9 @@ rule check_study:
             SETTINGS,
             "neighbors",
             patients=STUDY.patients(STUDY.labelled),
-            folds=[None if STUDY.rows[film].split == "train" else STUDY.fold_of(film) for film in STUDY.labelled],
+            folds=[
+                None if STUDY.rows[film].split == "train" else STUDY.fold_of(film) for film in STUDY.labelled
+            ],
             feature_sets=STUDY.landmark_feature_sets,
         ),
     shell:
@@ -139,7 +145,10 @@ rule record_provenance:
             SETTINGS,
             settings=SETTINGS,
             code=source_digest(),
-            files=lambda wildcards: [STUDY.sheet, *(path for film in STUDY.rows for path in STUDY.files(film))],
+            files=lambda wildcards: [
+                STUDY.sheet,
+                *(path for film in STUDY.rows for path in STUDY.files(film)),
+            ],
         ),
         contents=lambda wildcards: STUDY.fingerprint(),
     shell:

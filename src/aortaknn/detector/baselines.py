@@ -54,7 +54,7 @@ def boosted_detectors(detector: Detector, films: Sequence[Examples], seed: int) 
 def segmentation_features(
     film: Film, pixels: np.ndarray, scales: Sequence[float], scale_unit: str
 ) -> np.ndarray:
-    """scikit-image's `multiscale_basic_features` at `pixels`, from half our smallest scale to twice our largest."""
+    """scikit-image's features at `pixels`, from half our smallest scale to twice our largest."""
     from skimage.feature import multiscale_basic_features
 
     space = scale_space(film, scales, scale_unit)

@@ -40,5 +40,7 @@ def area_threshold(probabilities: np.ndarray, labels: np.ndarray, weights: np.nd
     It is far steadier than the threshold of best Dice, whose peak is flat.
     """
     order = np.argsort(-probabilities, kind="stable")
-    last = np.searchsorted(np.cumsum(weights[order]), CALLED_SHARE * (weights * labels).sum()).clip(max=len(order) - 1)
+    last = np.searchsorted(np.cumsum(weights[order]), CALLED_SHARE * (weights * labels).sum()).clip(
+        max=len(order) - 1
+    )
     return float(np.clip(np.floor(1000 * probabilities[order[last]]) / 1000, 0.001, 0.999))

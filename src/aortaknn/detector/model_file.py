@@ -76,8 +76,8 @@ def load_model(path: StrPath) -> Model:
             _require(header["format"] == _FORMAT and header["format_version"] >= 1)
             if header["format_version"] > FORMAT_VERSION:
                 raise InputError(
-                    f"{path} has model format version {header['format_version']}, and this aortaknn reads up to "
-                    f"version {FORMAT_VERSION}. Upgrade aortaknn."
+                    f"{path} has model format version {header['format_version']}, and this aortaknn reads "
+                    f"up to version {FORMAT_VERSION}. Upgrade aortaknn."
                 )
             detectors = {
                 name: _detector(one, under(f"{name}.", archive)) for name, one in header["detectors"].items()

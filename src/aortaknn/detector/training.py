@@ -31,7 +31,7 @@ Maps = Sequence[np.ndarray] | None
 def fit_detectors(
     films: Sequence[Examples], recipe: Recipe, *, fallback: bool, seed: int
 ) -> dict[str, Detector]:
-    """Feature set → detector: the recipe's if the films allow it, and the paper's features if not or if asked."""
+    """Feature set → detector: the recipe's if the films allow it; the paper's if not, or if asked."""
     plain = replace(recipe, second_pass=False)
     if not FEATURE_SETS[recipe.feature_set].needs_landmarks:
         return {recipe.feature_set: fit_detector(films, plain, seed)}
@@ -106,7 +106,7 @@ def reference_films(films: Sequence[Examples], recipe: Recipe) -> list[Examples]
 
 
 def first_pass_maps(films: Sequence[Examples], first: KnnPass) -> list[np.ndarray]:
-    """Each film is mapped without its own patient's points, so its context is as unsure as a new patient's."""
+    """Each is made without its patient's own points, so its context is as unsure as a new patient's."""
     starts = np.cumsum([0, *(len(film.labels) for film in films[:-1])])
     return [
         strip_log_odds(first, feature_planes(strip), strip, group)
@@ -127,11 +127,13 @@ def training_columns(films: Sequence[Examples], recipe: Recipe, maps: Maps = Non
 
 
 def _columns_around(films: Sequence[Examples], maps: Maps, chosen: np.ndarray) -> list[np.ndarray]:
-    """`training_columns` at four places round each chosen point. Their mean score stands for the smoothed map's."""
+    """The columns at four places round each chosen point, whose mean score stands for the smoothed map's."""
     offsets = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)]) * SMOOTHING_MM / (ALONG_MM, AHEAD_MM)
     ends = np.cumsum([len(film.labels) for film in films[:-1]], dtype=int)
     columns = []
-    for number, ((strip, cells), own) in enumerate(zip(map(_on_strip, films), np.split(chosen, ends), strict=True)):
+    for number, ((strip, cells), own) in enumerate(
+        zip(map(_on_strip, films), np.split(chosen, ends), strict=True)
+    ):
         planes = feature_planes(strip)
         if maps is not None:
             planes = np.concatenate([planes, context_planes(strip, maps[number])])

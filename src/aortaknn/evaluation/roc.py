@@ -45,7 +45,7 @@ class Ranking(NamedTuple):
         return Ranking(self.auc - other.auc, self.average_precision - other.average_precision)
 
     def columns(self, suffix: str = "") -> dict[str, float]:
-        columns = {}
+        columns: dict[str, float] = {}
         for name, values in self._asdict().items():
             low, high = interval(values[1:])
             columns |= {

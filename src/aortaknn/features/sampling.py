@@ -9,7 +9,7 @@ CALCIUM_SHARE = 0.2  # against about 0.03 in a region
 
 
 def draw_pixels(film: Film, count: int, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """(pixels, labels, weights) of up to `count` different pixels, a fifth of them calcium if there is enough.
+    """(pixels, labels, weights) of up to `count` different pixels, a fifth calcium if there is enough.
 
     A weight is the inverse of the sampling probability: the pixels that a point stands for.
     """

@@ -85,7 +85,7 @@ def straighten(film: Film) -> Strip:
 def smooth(
     plane: np.ndarray, along_mm: float, ahead_mm: float, orders: tuple[int, int] = (0, 0)
 ) -> np.ndarray:
-    """A scale-normalised Gaussian derivative of a strip's plane, with its own σ and order in each direction."""
+    """A scale-normalised Gaussian derivative of a plane, with its own σ and order in each direction."""
     down = filter_matrix(plane.shape[0], along_mm / ALONG_MM, orders[0])
     return down @ plane @ filter_matrix(plane.shape[1], ahead_mm / AHEAD_MM, orders[1]).T
 

@@ -43,7 +43,8 @@ def patient_figure(by_patient: pd.DataFrame, stem: StrPath, note: str = "") -> N
     order = by_patient.groupby("patient")["auc"].mean().dropna().sort_values(kind="stable").index
     for axes, rows in _panels(grid, by_patient):
         for metric, own in rows.groupby("metric", sort=False):
-            style = _style(str(metric)) | {"linestyle": "none", "marker": MARKERS[_place(str(metric))]}
+            style = _style(str(metric))
+            style.update(linestyle="none", marker=MARKERS[_place(str(metric))])
             axes.plot(
                 own.set_index("patient")["auc"].reindex(order).to_numpy(), label=metric, alpha=0.85, **style
             )

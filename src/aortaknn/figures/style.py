@@ -7,6 +7,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from aortaknn.storage import StrPath, replacing
 from aortaknn.tables import write_table
@@ -25,7 +26,7 @@ STYLE = {
     "legend.frameon": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "lines.linewidth": 1.2,
     "lines.markersize": 3.5,
     "pdf.fonttype": 42,  # journals ask for embedded, editable fonts
@@ -56,4 +57,4 @@ def save(
     for suffix in formats:
         with replacing(Path(f"{stem}.{suffix}")) as scratch:
             figure.savefig(scratch, format=suffix, metadata=_NO_DATES[suffix])
-    write_table(f"{stem}.csv", numbers)
+    write_table(f"{stem}.csv", numbers, note)

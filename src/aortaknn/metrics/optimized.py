@@ -27,7 +27,7 @@ class Schedule:
     judging_share: float = 0.2  # of the groups, kept out of the gradient to judge checkpoints
 
 
-def optimized(training: Training, schedule: Schedule = Schedule()) -> Metric:  # noqa: B008 (frozen)
+def optimized(training: Training, schedule: Schedule = Schedule()) -> Metric:
     """Descend from the normalized metric's leading axes; keep the checkpoint with the least exact Eq. 4."""
     if training.labels is None or len(np.unique(training.labels)) < 2:
         raise InputError("The optimized metric learns from labels, and needs at least two classes.")

@@ -74,7 +74,7 @@ def smooth_error(
     anchor_gradient: np.ndarray,
     reference_gradient: np.ndarray,
 ) -> float:
-    """The mean over anchors of the w(r)-weighted share of `wrong` candidates; adds its gradient in the points.
+    """The anchors' mean w(r)-weighted share of `wrong` candidates; adds its gradient in the points.
 
     Work is done in the points' own precision.
     """

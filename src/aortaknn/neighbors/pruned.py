@@ -20,7 +20,7 @@ _STAGE_SHARES = (0.82, 0.95)  # of the variance
 _STAGE_STEP = 2 * STEP  # dimensions
 _PAIRED_WIDTHS = range(12, 257)
 _PAIRED_LENGTH = 32_700  # units in a point's norm: a coordinate fits an int16, and a product an int32
-_PAIRED_MARGIN = 100
+_PAIRED_MARGIN = 100  # a block's spread over the rounding; with less, shortlists grow
 _LEAST_UNIT = 1e-36
 _BATCHES_A_TASK = 8
 _NUMBERS_AT_ONCE = 2**23  # of the queries' float32 copy
@@ -97,9 +97,13 @@ class PrunedSearch:
                 padded = np.append(rows, rows[0])
                 words, units = self._words(rotated[padded], norms[padded])
                 terms = np.array([units, *tails[padded].T], dtype=np.float32) * -2
-                batch = Batch(words, terms, norms[rows], near, groups[rows], own_rows[rows], queries[rows], rows)
+                batch = Batch(
+                    words, terms, norms[rows], near, groups[rows], own_rows[rows], queries[rows], rows
+                )
                 # Near blocks first, so that the limits are tight early.
-                visits = np.argsort(mean_norms - self._means @ near[:, : len(rows)].sum(axis=1) * (2 / len(rows)))
+                visits = np.argsort(
+                    mean_norms - self._means @ near[:, : len(rows)].sum(axis=1) * (2 / len(rows))
+                )
                 scan(self._blocks, batch, visits, scratch, squared, indices)
 
         step = BATCH * _BATCHES_A_TASK

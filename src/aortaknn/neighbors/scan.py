@@ -10,7 +10,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from aortaknn.neighbors.simd import BLOCK, ROWS, count_bits, lowest_bit, mask_at_most, mask_near_box, score_stage, squared_distance
+from aortaknn.neighbors.simd import (
+    BLOCK,
+    ROWS,
+    count_bits,
+    lowest_bit,
+    mask_at_most,
+    mask_near_box,
+    prefetch,
+    score_stage,
+    squared_distance,
+)
 from aortaknn.runtime import compiled
 
 BATCH = 128  # queries that share a pass over the blocks
@@ -74,15 +84,21 @@ def scratch_for(k: int) -> Scratch:
 
 
 @compiled(inline="always")
+def _mask_at_most(values: np.ndarray, row: int, first: int, size: int, bar: float) -> int:
+    """`mask_at_most`, of the values before `size`."""
+    return mask_at_most(values, row, first, bar) & (-1 if size - first >= BLOCK else ~(-1 << (size - first)))
+
+
+@compiled(inline="always")
 def _count_at_most(values: np.ndarray, row: int, size: int, bar: float) -> int:
     """Of `values[row, :size]`."""
     count = 0
     for first in range(0, size, BLOCK):
-        count += count_bits(mask_at_most(values, row, first, bar) << max(first + BLOCK - size, 0))
+        count += count_bits(_mask_at_most(values, row, first, size, bar))
     return count
 
 
-@compiled(fastmath={"nsz", "nnan"})
+@compiled(fastmath={"nsz", "nnan", "reassoc"})
 def _tighten(
     bounds: np.ndarray, positions: np.ndarray, query: int, size: int, k: int, slack: float, growth: float
 ) -> tuple:
@@ -94,13 +110,16 @@ def _tighten(
         middle = np.float32(0.5) * (low + high)
         below = _count_at_most(bounds, query, size, middle)
         low, high = (low, middle) if below >= k else (middle, high)
-    limit = np.float32((max(high, 0) + slack) * growth)
-    kept = np.uint64(0)
-    for entry in range(size):
-        bound = bounds[query, entry]
-        bounds[query, kept], positions[query, kept] = bound, positions[query, entry]
-        kept += np.uint64(bound <= limit)
-    return np.int64(kept), limit
+    limit = np.float32((max(high, np.float32(0)) + slack) * growth)
+    kept = 0
+    for first in range(0, size, BLOCK):
+        mask = _mask_at_most(bounds, query, first, size, limit)
+        while mask:
+            entry = first + lowest_bit(mask)
+            mask &= mask - 1
+            bounds[query, kept], positions[query, kept] = bounds[query, entry], positions[query, entry]
+            kept += 1
+    return kept, limit
 
 
 @compiled()
@@ -116,6 +135,9 @@ def _rank(
 ) -> None:
     """Sort a shortlist by exact distance and then row, into `exact[1]` and `ranked`."""
     width = points.shape[1]
+    for entry in range(size):
+        for axis in range(0, min(width, 64), 8):
+            prefetch(points, rows[positions[query, entry]], axis)
     for entry in range(size):
         row = rows[positions[query, entry]]
         total = squared_distance(queries, query, points, row) if width >= 8 else 0.0
@@ -182,12 +204,13 @@ def scan(
             mask, size = mask_at_most(sums, query, 0, bars[query]), sizes[query]
             base = np.float32(query_norms[query] * (1 - rounding))
             group, own_row = query_groups[query], own_rows[query]
+            bars_nothing = group < 0 and own_row < 0
             while mask:
                 lane = lowest_bit(mask)
                 mask &= mask - 1
                 position = block * BLOCK + lane
                 bounds[query, size], positions[query, size] = sums[query, lane] + base, position
-                size += (groups[position] != group) & (rows[position] != own_row)
+                size += bars_nothing or (groups[position] != group and rows[position] != own_row)
             if size >= full or (size >= k and limits[query] == FAR):
                 slack = 8 * rounding * query_norms[query] + _UNDERFLOW
                 size, limit = _tighten(bounds, positions, query, size, k, slack, growth)
@@ -205,4 +228,7 @@ def scan(
         size = _tighten(bounds, positions, query, sizes[query], k, slack, growth)[0]
         _rank(queries, points, rows, positions, query, size, exact, ranked)
         for entry in range(k):
-            squared[places[query], entry], indices[places[query], entry] = exact[1, entry], rows[ranked[entry]]
+            squared[places[query], entry], indices[places[query], entry] = (
+                exact[1, entry],
+                rows[ranked[entry]],
+            )

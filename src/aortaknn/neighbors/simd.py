@@ -45,6 +45,16 @@ def mask_at_most(_typing: Any, values: Any, row: Any, first: Any, bar: Any) -> A
 
 
 @intrinsic
+def prefetch(_typing: Any, points: Any, row: Any, column: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        code = Vectors(context, builder, 1)
+        code.prefetch(code.address(code.array(signature.args[0], arguments[0]), *arguments[1:]))
+        return context.get_dummy_value()
+
+    return types.void(points, types.int64, types.int64), generate
+
+
+@intrinsic
 def squared_distance(_typing: Any, queries: Any, query: Any, points: Any, row: Any) -> Any:
     """In float64, over the columns up to the last multiple of 8; there must be 8."""
 
@@ -70,7 +80,10 @@ def mask_near_box(_typing: Any, boxes: Any, boxed: Any, limits: Any, block: Any,
         boxes, boxed, limits = map(code.array, signature.args[:3], arguments[:3])
         total = code.variable(code.spread(FLOAT(0)))
         with code.loop(builder.extract_value(boxed[1].shape, 0), 1) as axis:
-            edges, place = code.address(boxes, block, axis, INDEX(0)), code.load(code.address(boxed, axis, first))
+            edges, place = (
+                code.address(boxes, block, axis, INDEX(0)),
+                code.load(code.address(boxed, axis, first)),
+            )
             low, high = (code.spread_from(edges, INDEX(edge)) for edge in (0, 1))
             gap = builder.fsub(code.smaller(code.larger(place, low), high), place)
             builder.store(code.multiply_add(gap, gap, builder.load(total)), total)
@@ -104,13 +117,19 @@ def score_stage(
         count, block, stage, first, last = cgutils.unpack_tuple(builder, arguments[-1])
         fresh, length = builder.icmp_signed("==", first, zero), builder.sub(last, first)
         points = code.address(blocks, block, first, zero)
-        norm, unit, tail = (code.address(terms, block, at, zero) for at in (zero, INDEX(1), builder.add(stage, INDEX(2))))
-        query_unit, query_tail = (code.address(query_terms, at, zero) for at in (zero, builder.add(stage, INDEX(1))))
+        norm, unit, tail = (
+            code.address(terms, block, at, zero) for at in (zero, INDEX(1), builder.add(stage, INDEX(2)))
+        )
+        query_unit, query_tail = (
+            code.address(query_terms, at, zero) for at in (zero, builder.add(stage, INDEX(1)))
+        )
 
         with code.loop(count, ROWS) as at:
             rows = [builder.load(code.address(active, builder.add(at, INDEX(row)))) for row in range(ROWS)]
             factors = [code.address(queries, row, first) for row in rows]
-            lowest = [code.variable(code.narrowed(code.spread(FLOAT(float("inf"))), code.smaller)) for _ in rows]
+            lowest = [
+                code.variable(code.narrowed(code.spread(FLOAT(float("inf"))), code.smaller)) for _ in rows
+            ]
             with code.loop(INDEX(BLOCK), lanes) as lane:
                 totals = [code.variable(code.spread(points.type.pointee(0))) for _ in rows]
                 with code.loop(length, STEP) as word:
@@ -127,7 +146,9 @@ def score_stage(
                     product = builder.fmul(code.as_floats(builder.load(total)), units)
                     value = code.multiply_add(product, code.spread_from(query_unit, row), before)
                     code.store(value, stored, lane)
-                    bound = code.narrowed(code.multiply_add(code.spread_from(query_tail, row), rest, value), code.smaller)
+                    bound = code.narrowed(
+                        code.multiply_add(code.spread_from(query_tail, row), rest, value), code.smaller
+                    )
                     builder.store(code.smaller(bound, builder.load(low)), low)
             for row, low in zip(rows, lowest, strict=True):
                 builder.store(code.folded(builder.load(low), code.smaller), code.address(least, row))

@@ -40,6 +40,14 @@ class Vectors:
     def store(self, vector: Any, address: Any, offset: Any) -> None:
         self._builder.store(vector, self._pointer(address, offset), align=4)
 
+    def prefetch(self, address: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, WORD, WORD, WORD])
+        function = cgutils.get_or_insert_function(self._builder.module, kind, "llvm.prefetch.p0")
+        # To be read, into the nearest cache, as data.
+        self._builder.call(
+            function, [self._builder.bitcast(address, cgutils.voidptr_t), *map(WORD, (0, 3, 1))]
+        )
+
     def spread(self, number: Any) -> Any:
         """One number in every lane."""
         empty = ir.Constant(ir.VectorType(number.type, self._lanes), ir.Undefined)
@@ -65,7 +73,9 @@ class Vectors:
         pairs = ir.VectorType(ir.IntType(16), 16)
         kind = ir.FunctionType(c.type, [pairs, pairs])
         product = cgutils.get_or_insert_function(self._builder.module, kind, "llvm.x86.avx2.pmadd.wd")
-        return self._builder.add(self._builder.call(product, [self._builder.bitcast(v, pairs) for v in (a, b)]), c)
+        return self._builder.add(
+            self._builder.call(product, [self._builder.bitcast(v, pairs) for v in (a, b)]), c
+        )
 
     def as_floats(self, vector: Any) -> Any:
         if vector.type.element == FLOAT:
@@ -95,7 +105,11 @@ class Vectors:
     def loop(self, stop: Any, step: int) -> Iterator[Any]:
         """Over range(0, stop, step), which may not be empty. LLVM's own unrolling only adds set-up code."""
         builder, module = self._builder, self._builder.module
-        counter, body, end = self.variable(INDEX(0)), builder.append_basic_block(), builder.append_basic_block()
+        counter, body, end = (
+            self.variable(INDEX(0)),
+            builder.append_basic_block(),
+            builder.append_basic_block(),
+        )
         builder.branch(body)
         builder.position_at_end(body)
         index = builder.load(counter)
@@ -105,7 +119,9 @@ class Vectors:
         hint = module.add_metadata(["llvm.loop.unroll.disable"])
         identity = ir.MDValue(module, [], name=str(len(module.metadata)))  # a loop's node names itself first
         identity.operands = (identity, hint)
-        builder.cbranch(builder.icmp_signed("<", following, stop), body, end).set_metadata("llvm.loop", identity)
+        builder.cbranch(builder.icmp_signed("<", following, stop), body, end).set_metadata(
+            "llvm.loop", identity
+        )
         builder.position_at_end(end)
 
     def _pointer(self, address: Any, offset: Any) -> Any:
@@ -113,7 +129,9 @@ class Vectors:
         return self._builder.bitcast(self._builder.gep(address, [offset]), vector.as_pointer())
 
     def _pick(self, vector: Any, lanes: Any) -> Any:
-        return self._builder.shuffle_vector(vector, ir.Constant(vector.type, ir.Undefined), _lane_numbers(lanes))
+        return self._builder.shuffle_vector(
+            vector, ir.Constant(vector.type, ir.Undefined), _lane_numbers(lanes)
+        )
 
 
 def _lane_numbers(lanes: Any) -> Any:

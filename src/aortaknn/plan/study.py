@@ -34,9 +34,8 @@ class Study:
             self.sheet = f"{SIMULATED}/samples.csv"
             rows = [_simulated_row(row) for row in cohort_rows(settings["simulated_images"])]
         else:
-            places = [
-                Path(folder, settings["samples"]) for folder in ("", *(Path(f).parent for f in config_files))
-            ]
+            folders = [Path(), *(Path(file).parent for file in config_files)]
+            places = [folder / settings["samples"] for folder in folders]
             self.sheet = str(next((place for place in places if place.exists()), places[0]))
             rows = read_sheet(self.sheet)
             if problems := missing_files(rows) + study_problems(rows):
@@ -161,7 +160,8 @@ class Study:
         for name in self.landmark_feature_sets:
             if bare:
                 raise InputError(
-                    f"Config key 'feature_sets': {name} needs landmarks, and these rows have none: {', '.join(bare)}."
+                    f"Config key 'feature_sets': {name} needs landmarks, and these rows have none: "
+                    f"{', '.join(bare)}."
                 )
 
 

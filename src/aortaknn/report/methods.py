@@ -60,17 +60,19 @@ def methods_text(
         f"We analysed {cohort.films} annotated images of {cohort.patients} patients"
         + (f" and {cohort.unannotated} without annotation" if cohort.unannotated else "")
         + (f" ({note})" if note else "")
-        + f" with aortaknn {version}. {_validation(settings['folds'], cohort)} From each annotated image, up to "
-        f"{settings['points_per_image']:,} pixels of the region were sampled, {CALCIUM_SHARE:.0%} of them calcium "
-        f"where there was enough; a fit used at most {settings['max_reference_points']:,} of these."
+        + f" with aortaknn {version}. {_validation(settings['folds'], cohort)} From each annotated "
+        f"image, up to {settings['points_per_image']:,} pixels of the region were sampled, "
+        f"{CALCIUM_SHARE:.0%} of them calcium where there was enough; "
+        f"a fit used at most {settings['max_reference_points']:,} of these."
     )
     experiment = (
         f"Following Chen et al. {cite('chen')}, pixels were classified by exact k-nearest-neighbour search "
-        f"(k = {settings['neighbors']}) with {voting(settings['votes'])}, under the {_listed(settings['metrics'])} "
-        f"metric{'s' * (len(settings['metrics']) > 1)}. They were described by "
-        f"{', and separately by '.join(map(described, settings['feature_sets']))}. Gaussian scales were σ = "
-        f"{_listed([f'{scale:g}' for scale in settings['scales']])} {settings['scale_unit']}. Sampled pixels were "
-        "weighted by their inverse sampling probability, so that the curves describe the whole region."
+        f"(k = {settings['neighbors']}) with {voting(settings['votes'])}, under the "
+        f"{_listed(settings['metrics'])} metric{'s' * (len(settings['metrics']) > 1)}. They were described "
+        f"by {', and separately by '.join(map(described, settings['feature_sets']))}. Gaussian scales were "
+        f"σ = {_listed([f'{scale:g}' for scale in settings['scales']])} {settings['scale_unit']}. "
+        "Sampled pixels were weighted by their inverse sampling probability, "
+        "so that the curves describe the whole region."
     )
 
     detector, used = settings["detector"], list(detected_with)
@@ -90,10 +92,11 @@ def methods_text(
     )
     moderate, high = settings["category_cutoffs"]
     scoring = (
-        f"Deposits were 8-connected groups of pixels, of at least {settings['min_deposit_mm2']:g} mm² where the "
-        f"pixel size was known. Where L1-L4 were marked and visible, we computed AAC-24 {cite('kauppila')} "
-        f"(moderate from {moderate}, high from {high}) from maps and annotations alike, and compared them by "
-        f"ICC(2,1). Intervals are the central 95% of {DRAWS:,} resamplings of patients (seed {settings['seed']})."
+        f"Deposits were 8-connected groups of pixels, of at least {settings['min_deposit_mm2']:g} mm² "
+        "where the pixel size was known. Where L1-L4 were marked and visible, we computed AAC-24 "
+        f"{cite('kauppila')} (moderate from {moderate}, high from {high}) from maps and annotations alike, "
+        f"and compared them by ICC(2,1). Intervals are the central 95% of {DRAWS:,} "
+        f"resamplings of patients (seed {settings['seed']})."
     )
     return [study, experiment, maps, scoring], [REFERENCES[key] for key in cited]
 

@@ -39,9 +39,8 @@ def main(name: str, settings: str, *words: str) -> int:
         return 1
     usage = resource.getrusage(resource.RUSAGE_SELF)
     peak_mb = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    print(
-        f"wall_s={time.monotonic() - started:.1f} cpu_s={usage.ru_utime + usage.ru_stime:.1f} peak_mb={peak_mb:.0f}"
-    )
+    wall_s, cpu_s = time.monotonic() - started, usage.ru_utime + usage.ru_stime
+    print(f"{wall_s=:.1f} {cpu_s=:.1f} {peak_mb=:.0f}")
     return 0
 
 
