@@ -20,5 +20,5 @@ def real_data():
 def pytest_collection_modifyitems(items):
     """Tests that share a costly fixture go to one worker, which makes it once."""
     for item in items:
-        for fixture in {"finished", "training"} & set(item.fixturenames):
+        for fixture in {"opened", "training"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(fixture))

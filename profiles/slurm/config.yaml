@@ -16,7 +16,9 @@ group-components:
   maps: 8
   baseline_features: 8
 
-# All but Snakemake's caches, which would be in the home folder.
+# Caches would be in the home folder, which may be read-only. Jobs keep theirs in the working folder,
+# named through /proc because XDG ignores a relative path.
+precommand: export XDG_CACHE_HOME=/proc/self/cwd/.snakemake/cache MPLCONFIGDIR=.snakemake/cache/matplotlib
 shared-fs-usage: [persistence, input-output, software-deployment, sources, storage-local-copies]
 
 # default-resources:

@@ -15,7 +15,7 @@ chmod 755 "$scratch" # munged insists
 daemons=()
 stop() {
     local status=$?
-    if ((status)); then tail -n 30 "$scratch"/*.log; fi
+    if ((status)); then find "$scratch" -name '*.log' -not -path '*/results/*' -exec tail -n 25 {} +; fi
     scancel --user="$(id -u)" 2>/dev/null || true
     for pid in "${daemons[@]}"; do
         kill "$pid" 2>/dev/null || true
@@ -91,12 +91,12 @@ neighbors: 15
 feature_sets: [all]
 detector: {neighbors: 20}
 YAML
-    # No job may need a home folder.
-    (cd "$scratch/$1" && HOME=/dev/null/home timeout 20m aortaknn run "${@:2}") >"$scratch/$1.log" 2>&1
+    (cd "$scratch/$1" && timeout 20m aortaknn run "${@:2}") >"$scratch/$1.log" 2>&1
 }
 
 start_slurm
-run_study "on slurm" "$@" --workflow-profile profiles/slurm --retries 0 \
+# No job may need a home folder.
+HOME=/dev/null/home run_study "on slurm" "$@" --workflow-profile profiles/slurm --retries 0 \
     --slurm-init-seconds-before-status-checks 1 --seconds-between-status-checks 1
 run_study local "$@"
 

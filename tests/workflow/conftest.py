@@ -1,5 +1,6 @@
 """One small study, with awkward names, is run once through the real workflow. Tests read or copy it."""
 
+import fcntl
 import os
 import shutil
 import subprocess
@@ -103,10 +104,15 @@ def _unrun(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def finished(_unrun, tmp_path_factory):
-    """Not to be changed."""
-    study = _unrun.copy(tmp_path_factory.mktemp("finished") / "a study")
-    study.run("--cores", 2)
+def finished(_unrun, tmp_path_factory, worker_id):
+    """Not to be changed. The first worker that asks runs it for all."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own if worker_id == "master" else own.parent
+    study = StudyFolder(shared / "a finished study")
+    with (shared / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not study.path.exists():
+            _unrun.copy(study.path).run("--cores", 2)
     return study
 
 

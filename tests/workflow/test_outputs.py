@@ -54,8 +54,9 @@ def test_the_reported_auc_is_that_of_the_written_maps(finished):
         if row.mask:
             truth.append(film.mask[film.region])
             found.append(probability[film.region])
+    # The table's histograms tie the pixels that differ by float32's rounding alone.
     reported = read_table(finished.out / "tables/agreement.csv").set_index("measure")["value"]["pixel_auc"]
-    assert reported == pytest.approx(roc_auc_score(np.concatenate(truth), np.concatenate(found)), abs=1e-4)
+    assert reported == pytest.approx(roc_auc_score(np.concatenate(truth), np.concatenate(found)), abs=5e-4)
     assert reported > 0.9
 
 

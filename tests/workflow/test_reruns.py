@@ -12,8 +12,8 @@ from aortaknn.settings import pipeline_root
 CLOSING = {"record_provenance": 1, "write_report": 1}
 
 
-def test_a_second_run_does_nothing(finished):
-    assert "Nothing to be done" in finished.run()
+def test_a_second_run_does_nothing(rerun):
+    assert "Nothing to be done" in rerun.run()
 
 
 def test_a_setting_redoes_only_what_reads_it(rerun):

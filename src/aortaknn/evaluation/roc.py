@@ -16,22 +16,29 @@ _BINS_PER_UNIT = 256
 _CURVE_POINTS = 300
 
 
-def score_bins(log_odds: np.ndarray) -> np.ndarray:
-    return np.rint(np.arcsinh(log_odds) * _BINS_PER_UNIT).astype(np.int64)
-
-
-def score_histogram(
-    log_odds: np.ndarray, labels: np.ndarray, weights: np.ndarray | float = 1.0
-) -> np.ndarray:
+def score_histogram(log_odds: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Rows of (bin, weight of background, weight of calcium)."""
-    bins, place = np.unique(score_bins(log_odds), return_inverse=True)
-    return np.column_stack([bins, *(np.bincount(place, weights * (labels == label)) for label in (0, 1))])
+    return _histogram(np.rint(_in_bins(log_odds)), labels, weights)
 
 
 def map_histogram(probability: np.ndarray, calcium: np.ndarray) -> np.ndarray:
     """`score_histogram` of probabilities, one for each pixel."""
     chance = probability.astype(np.float64).clip(1e-30, 1 - 1e-9)
-    return score_histogram(np.log(chance) - np.log1p(-chance), calcium)
+    places = _in_bins(np.log(chance) - np.log1p(-chance))
+    # Most of a map lies just above its floor of no votes, where smoothing's tails still rank.
+    floor = places[probability > 0].min(initial=places.max())
+    above = places - floor
+    finer = np.rint(floor) + 0.5 + np.floor(np.log2(above.clip(2**-15, 1))) / 16
+    return _histogram(np.where((above >= 0) & (above < 1), finer, np.rint(places)), calcium, 1.0)
+
+
+def _in_bins(log_odds: np.ndarray) -> np.ndarray:
+    return np.arcsinh(log_odds) * _BINS_PER_UNIT
+
+
+def _histogram(keys: np.ndarray, labels: np.ndarray, weights: np.ndarray | float) -> np.ndarray:
+    bins, place = np.unique(keys, return_inverse=True)
+    return np.column_stack([bins, *(np.bincount(place, weights * (labels == label)) for label in (0, 1))])
 
 
 class Ranking(NamedTuple):
