@@ -16,6 +16,7 @@ RECIPES = {
     "`all`, optimized": replace(DEFAULT, feature_set="all", second_pass=False),
     "`anatomical`, normalized": replace(DEFAULT, metric="normalized", second_pass=False),
     "`anatomical`, optimized": replace(DEFAULT, second_pass=False),
+    "default, `hiknn` vote": replace(DEFAULT, vote="hiknn"),
     "default": DEFAULT,
 }
 

@@ -20,16 +20,14 @@ def pixel_figure(histograms: Mapping[str, Sequence[np.ndarray]], stem: StrPath, 
         points, pooled = pd.DataFrame({"method": method, **curve(films)}), ranking(films)
         name, style = method.replace("_", " "), {"color": colour, "linestyle": dashes}
         recall = points["true_positive_rate"]
-        roc.plot(points["false_positive_rate"], recall, label=f"{pooled.auc[0]:.3f}  {name}", **style)
-        precision.plot(
-            recall, points["precision"], label=f"{pooled.average_precision[0]:.3f}  {name}", **style
-        )
+        label = f"{pooled.auc[0]:.3f}, {pooled.average_precision[0]:.3f}  {name}"
+        roc.plot(points["false_positive_rate"], recall, label=label, **style)
+        precision.plot(recall, points["precision"], **style)
         curves.append(points)
     limits = {"xlim": (0, 1), "ylim": (0, 1.005), "aspect": "equal"}
     roc.set(
         title="ROC, all region pixels", xlabel="False positive rate", ylabel="True positive rate", **limits
     )
     precision.set(title="Precision and recall", xlabel="Recall", ylabel="Precision", **limits)
-    roc.legend(title="AUC", loc="lower right", alignment="left")
-    precision.legend(title="Average precision", loc="best", alignment="left")
+    roc.legend(title="AUC, average precision", loc="lower right", alignment="left")
     save(figure, stem, pd.concat(curves, ignore_index=True), note)
