@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from aortaknn import InputError, NeighborIndex
+from aortaknn.neighbors import pruned
 from aortaknn.neighbors.blocked import BlockedSearch
 from aortaknn.neighbors.vectors import cpu_has
 
@@ -57,6 +59,8 @@ def test_both_searches_agree_with_brute_force(shape, count, width, k, seed):
     points, queries, k = both[:count], both[count:], min(k, count)
     expected = brute_force(points, queries, k)
     assert_same(NeighborIndex(points).query(queries, k), expected)
+    with patch.object(pruned, "_PAIRED_MARGIN", -1):  # int16 where it would not be chosen is exact too
+        assert_same(NeighborIndex(points).query(queries, k), expected)
     none = np.full(len(queries), -1)
     squared, indices = BlockedSearch(points, np.zeros(count, int)).query(queries, k, none, none)
     assert_same((np.sqrt(squared), indices), expected)
