@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import pytest
 
@@ -20,6 +21,7 @@ def test_config_yaml_shows_every_setting_at_its_default():
         ("votes", "anhbnn", ["anhbnn"]),
         ("metrics", ["optimized", "euclidean"], ["euclidean", "optimized"]),
         ("outdir", 2024, "2024"),
+        ("outdir", "~/results", str(Path.home() / "results")),
         ("folds", "5", 5),
         ("samples", "null", None),
     ],
@@ -45,6 +47,7 @@ def test_a_partial_detector_keeps_the_other_defaults():
         ({"scales": []}, "'scales'"),
         ({"detector": {"metric": "theoretical"}}, "'detector'.*anatomical"),
         ({"outdir": "a{b}"}, "'outdir'"),
+        ({"outdir": __file__}, "'outdir'.*is a file"),
     ],
 )
 def test_a_mistake_names_its_key(given, words):

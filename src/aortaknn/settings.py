@@ -1,6 +1,7 @@
 """The settings: defaults merged in, values coerced to the schema, and every mistake named."""
 
 import math
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
@@ -53,6 +54,10 @@ def resolve(given: Mapping[str, Any]) -> dict[str, Any]:
     _check_methods(settings)
     if settings["category_cutoffs"][0] >= settings["category_cutoffs"][1]:
         raise InputError("Config key 'category_cutoffs': give two rising scores, such as [2, 6].")
+    for key in ("samples", "outdir", "hubness_data"):
+        settings[key] = settings[key] and os.path.expanduser(settings[key])  # noqa: PTH111 (it may not raise)
+    if Path(settings["outdir"]).is_file():
+        raise InputError(f"Config key 'outdir': {settings['outdir']} is a file. Name a folder.")
     if {"{", "}"} & set(settings["outdir"]):
         raise InputError(
             "Config key 'outdir': Snakemake reads braces as wildcards. Choose a name without them."

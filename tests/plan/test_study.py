@@ -82,3 +82,15 @@ def test_every_import_is_one_that_the_source_digest_follows():
 
 def test_a_fold_does_not_depend_on_the_figures():
     assert not [path for path in source_files("aortaknn.steps.run_fold") if f"{os.sep}figures" in str(path)]
+
+
+def test_a_sheet_is_found_beside_its_config_unless_there_are_two(study, tmp_path, monkeypatch):
+    study([("a", "", True, ""), ("b", "", True, "")])
+    (tmp_path / "config.yaml").write_text("samples: sheet.csv")
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    arguments = resolve({"samples": "sheet.csv"}), ["../config.yaml"]
+    assert Study(*arguments).sheet == "../sheet.csv"
+    Path("sheet.csv").touch()
+    with pytest.raises(InputError, match="could be"):
+        Study(*arguments)

@@ -3,15 +3,14 @@ from pathlib import Path
 
 from aortaknn.errors import InputError
 from aortaknn.plan import Study, arguments, declarable, fingerprint, memory_mb, minutes, step
-from aortaknn.settings import resolve
-
-# The working folder's own settings. --configfile and --config override them, and defaults fill the rest.
-if Path("config.yaml").is_file():
-
-    configfile: "config.yaml"
-
+from aortaknn.settings import read_config, resolve
 
 try:
+    # The working folder's own settings. --configfile and --config override them, and defaults fill the rest.
+    if Path("config.yaml").is_file() and read_config("config.yaml"):
+
+        configfile: "config.yaml"
+
     SETTINGS = resolve(config)
     STUDY = Study(SETTINGS, workflow.configfiles)
 except InputError as error:

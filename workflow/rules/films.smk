@@ -143,7 +143,7 @@ rule record_provenance:
     params:
         settings=arguments(
             SETTINGS,
-            settings=SETTINGS,
+            settings=SETTINGS | ({} if STUDY.simulated else {"samples": STUDY.sheet}),
             code=source_digest(),
             files=lambda wildcards: [
                 STUDY.sheet,

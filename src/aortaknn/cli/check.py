@@ -5,7 +5,7 @@ import csv
 import sys
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from aortaknn.errors import InputError
 
@@ -35,9 +35,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from aortaknn.io import duplicate_warnings, pixel_digest, study_problems
+    from aortaknn.io.options import ReadOptions
     from aortaknn.io.sheet import parse_sheet
+    from aortaknn.plan import Study
 
-    options = _options(arguments)
+    settings = _settings(arguments)
+    options = ReadOptions(**{field.name: settings[field.name] for field in fields(ReadOptions)})
     rows, problems = parse_sheet(arguments.sheet)
     if arguments.draw:
         _refuse_overwriting(arguments.draw, rows)
@@ -61,6 +64,11 @@ def run(arguments: argparse.Namespace) -> int:
             film_picture(film, _picture_path(arguments.draw, row))
     if calcium and not any(calcium) and not problems:
         untrainable.append("No mask has calcium inside its region.")
+    if not problems and not untrainable:
+        try:
+            warnings += Study(settings).warnings
+        except InputError as error:
+            untrainable.append(str(error))
     warnings += duplicate_warnings(digests)
     warnings += [f"{reason} (This stops training, not prediction.)" for reason in untrainable]
     lines = [*(f"warning: {text}" for text in warnings), *(f"error: {text}" for text in problems)]
@@ -69,9 +77,8 @@ def run(arguments: argparse.Namespace) -> int:
     return 1 if problems else 0
 
 
-def _options(arguments: argparse.Namespace) -> "ReadOptions":
+def _settings(arguments: argparse.Namespace) -> dict[str, Any]:
     from aortaknn import settings
-    from aortaknn.io.options import ReadOptions
 
     given = settings.read_config(own) if (own := Path("config.yaml")).is_file() else {}
     if arguments.configfile:
@@ -81,8 +88,7 @@ def _options(arguments: argparse.Namespace) -> "ReadOptions":
         if not equals:
             raise InputError(f"--config takes KEY=VALUE, not {pair!r}. Put the sheet before --config.")
         given[key] = value
-    resolved = settings.resolve(given)
-    return ReadOptions(**{field.name: resolved[field.name] for field in fields(ReadOptions)})
+    return settings.resolve(given | {"samples": arguments.sheet})
 
 
 def _load(row: "SheetRow", options: "ReadOptions") -> "Film":
@@ -91,7 +97,9 @@ def _load(row: "SheetRow", options: "ReadOptions") -> "Film":
 
     film = load_film(row, replace(options, scale_unit="px"))
     if film.spacing_mm is None and options.scale_unit == "mm":
-        return replace(film, warnings=(f"The image {row.image} {NO_SPACING}", *film.warnings))
+        return replace(
+            film, warnings=(f"The image {row.image} {NO_SPACING} (This stops a run.)", *film.warnings)
+        )
     return film
 
 

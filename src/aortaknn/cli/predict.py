@@ -11,7 +11,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "inputs", metavar="SHEET_OR_IMAGE", type=Path, nargs="+", help="sample sheets, or images"
     )
     parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="the folder to write to")
-    parser.add_argument("--spacing-mm", metavar="MM", help="pixel size of bare images: 0.2, or ROWxCOLUMN")
+    parser.add_argument(
+        "--spacing-mm", metavar="MM", help="pixel size of images that have none: 0.2, or ROWxCOLUMN"
+    )
     parser.add_argument("--anterior", choices=("left", "right"), help="where the belly is in bare images")
 
 

@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
+from aortaknn.errors import InputError
+
 _PROFILE_OPTIONS = ("--profile", "--workflow-profile")
 
 
@@ -16,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> NoReturn:
     from aortaknn.settings import pipeline_root
 
+    _check_config_words(arguments.snakemake)
     words = [
         _shipped(word, before)
         for before, word in zip(["", *arguments.snakemake], arguments.snakemake, strict=False)
@@ -25,6 +28,20 @@ def run(arguments: argparse.Namespace) -> NoReturn:
         sys.executable,
         [sys.executable, "-m", "snakemake", f"--snakefile={pipeline_root() / 'Snakefile'}", *words],
     )
+
+
+def _check_config_words(words: list[str]) -> None:
+    """Two easy slips, which Snakemake answers with a traceback."""
+    option = ""
+    for word in words:
+        key, equals, value = word.partition("=")
+        if word.startswith("-"):
+            option = word
+        elif option in ("--config", "-C") and not equals:
+            raise InputError(f"--config takes KEY=VALUE, not {word!r}. Put targets before --config.")
+        elif option in ("--config", "-C") and "." in key:
+            outer, inner = key.split(".", 1)
+            raise InputError(f'--config takes no dotted key. Write "{outer}={{{inner}: {value}}}".')
 
 
 def _shipped(word: str, before: str) -> str:

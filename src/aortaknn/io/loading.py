@@ -58,7 +58,7 @@ class _Loader:
         spacing = row.spacing_mm or radiograph.spacing_mm
         if spacing is None and options.scale_unit == "mm":
             self.problem(f"image {row.image} {NO_SPACING}")
-        source = "the sheet" if row.spacing_mm else str(radiograph.spacing_source)
+        source = "spacing_mm" if row.spacing_mm else str(radiograph.spacing_source)
         self.warnings += spacing_warnings(spacing, pixels.shape, source)
         landmarks = self.landmarks(radiograph, spacing)
         drawn = self.annotation("region", radiograph, options.region_label, "region_label")

@@ -48,7 +48,7 @@ def spacing_warnings(
         return []
     return [
         f"A pixel size of {format_spacing(spacing_mm)} mm (from {source}) is implausible: the film would be "
-        f"{extent[0]:.0f} × {extent[1]:.0f} mm. Give the right one in the sheet's spacing_mm."
+        f"{extent[0]:.0f} × {extent[1]:.0f} mm. Give the right one as spacing_mm."
     ]
 
 

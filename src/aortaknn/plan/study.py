@@ -13,6 +13,7 @@ from aortaknn.features import FEATURE_SETS
 from aortaknn.io import ReadOptions, SheetRow, file_token, missing_files, read_sheet, study_problems
 from aortaknn.io.sheet import FILE_COLUMNS
 from aortaknn.plan.watching import fingerprint
+from aortaknn.settings import read_config
 from aortaknn.simulate import cohort_rows
 
 SIMULATED = "data/simulated"
@@ -23,8 +24,8 @@ _USUAL_MEGAPIXELS = 10
 class Study:
     """Everything is in the order of the ids, so the sheet's own order changes nothing.
 
-    Films go by their token, the id as it stands in file names. `config_files` are where a relative
-    `samples` is looked for, when it is not in the working folder.
+    Films go by their token, the id as it stands in file names. A relative `samples` is looked for
+    in the working folder, and beside those `config_files` that name it.
     """
 
     def __init__(self, settings: Mapping[str, Any], config_files: Sequence[str] = ()) -> None:
@@ -34,9 +35,7 @@ class Study:
             self.sheet = f"{SIMULATED}/samples.csv"
             rows = [_simulated_row(row) for row in cohort_rows(settings["simulated_images"])]
         else:
-            folders = [Path(), *(Path(file).parent for file in config_files)]
-            places = [folder / settings["samples"] for folder in folders]
-            self.sheet = str(next((place for place in places if place.exists()), places[0]))
+            self.sheet = _find_sheet(settings["samples"], config_files)
             rows = read_sheet(self.sheet)
             if problems := missing_files(rows) + study_problems(rows):
                 raise InputError("\n".join([f"{self.sheet}:", *problems]))
@@ -163,6 +162,17 @@ class Study:
                     f"Config key 'feature_sets': {name} needs landmarks, and these rows have none: "
                     f"{', '.join(bare)}."
                 )
+
+
+def _find_sheet(samples: str, config_files: Sequence[str]) -> str:
+    naming = [Path(file) for file in config_files if read_config(file).get("samples") == samples]
+    places = [Path(samples), *(file.parent / samples for file in naming)]
+    found = {place.resolve(): place for place in reversed(places) if place.exists()}
+    if len(found) > 1:
+        raise InputError(
+            f"Config key 'samples': {samples} could be {' or '.join(map(str, found))}. Give its full path."
+        )
+    return str(next(iter(found.values()), samples))
 
 
 def _simulated_row(row: dict[str, str]) -> SheetRow:
