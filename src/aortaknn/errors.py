@@ -1,11 +1,21 @@
 """The one error that users are meant to see, and help in wording it."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class InputError(ValueError):
     """Something that the user can fix. The message names the file, row or key, and the fix."""
+
+
+@contextmanager
+def exit_on_input_error() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        sys.exit(f"error: {error}")
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:

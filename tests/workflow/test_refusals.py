@@ -15,6 +15,10 @@ def unknown_key(study):
     (study.path / "config.yaml").write_text("neighbours: 5")
 
 
+def missing_hubness_folder(study):
+    (study.path / "config.yaml").write_text("hubness_data: nowhere")
+
+
 def one_patient(study):
     study.edit_sheet(lambda sheet: sheet.assign(patient="same"))
 
@@ -31,6 +35,7 @@ def no_calcium(study):
         (missing_file, ["Müller 1", "sim0004.dcm"]),
         (mask_of_the_wrong_size, ["'007'", "sim0001.png", "30"]),
         (unknown_key, ["'neighbours'", "'neighbors'"]),
+        (missing_hubness_folder, ["hubness_data", "nowhere"]),
         (one_patient, ["patient", "'same'"]),
         (no_calcium, ["calcium", "mask column"]),
     ],

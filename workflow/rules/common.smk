@@ -1,11 +1,10 @@
-import sys
 from pathlib import Path
 
-from aortaknn.errors import InputError
+from aortaknn.errors import exit_on_input_error
 from aortaknn.plan import Study, arguments, declarable, fingerprint, memory_mb, minutes, step
 from aortaknn.settings import read_config, resolve
 
-try:
+with exit_on_input_error():
     # The working folder's own settings. --configfile and --config override them, and defaults fill the rest.
     if Path("config.yaml").is_file() and read_config("config.yaml"):
 
@@ -13,8 +12,7 @@ try:
 
     SETTINGS = resolve(config)
     STUDY = Study(SETTINGS, workflow.configfiles)
-except InputError as error:
-    sys.exit(f"error: {error}")
+
 
 for warning in STUDY.warnings:
     logger.warning(f"warning: {warning}")

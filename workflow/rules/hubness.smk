@@ -11,10 +11,8 @@ HUBNESS = OUT / "hubness"
 if SETTINGS["hubness_data"] is None:
     DATASETS = {name: [] for name in EMBEDDED}
 else:
-    try:
+    with exit_on_input_error():
         DATASETS = {name: [str(path)] for name, path in find_datasets(SETTINGS["hubness_data"]).items()}
-    except InputError as error:
-        sys.exit(f"error: {error}")
 
 
 def dataset_files(wildcards):
