@@ -1,6 +1,8 @@
 """Exact search against faiss's flat index: one film's whole region among the other films' points."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 
 # faiss bundles an OpenBLAS that misreads newer processors, and is then up to three times slower.
@@ -17,39 +19,43 @@ from aortaknn.features.paper import scale_space
 from aortaknn.metrics import METRICS, fit_metric
 
 K = 51
-FAISS_BLOCKS = [
-    (4096, 1024),
-    (1024, 1024),
-    (256, 1024),
-    (256, 4096),
-    (64, 4096),
-    (512, 256),
-]  # its default first
+REPEATS = 3
+# (queries, points) in a block; its default is first.
+FAISS_BLOCKS = [(4096, 1024), (1024, 1024), (256, 1024), (256, 4096), (64, 4096), (512, 256), (128, 512)]
 
 
 def ours(points, queries):
     return NeighborIndex(points).query(queries, K)[1]
 
 
-def theirs(points, queries, blocks):
+def theirs(points, queries, threads, blocks, callers):
+    """Several callers, each with its share of the queries and threads, can beat faiss's own threading."""
     faiss.cvar.distance_compute_blas_query_bs, faiss.cvar.distance_compute_blas_database_bs = blocks
     index = faiss.IndexFlatL2(points.shape[1])
     index.add(points)
-    return index.search(queries, K)[1]
+
+    def search(share):
+        faiss.omp_set_num_threads(threads // callers)
+        return index.search(share, K)[1]
+
+    with ThreadPoolExecutor(callers) as pool:
+        return np.concatenate(list(pool.map(search, np.array_split(queries, callers))))
 
 
 def race(name, points, queries, threads):
     os.environ["OMP_NUM_THREADS"] = str(threads)
-    faiss.omp_set_num_threads(threads)
     points, queries = (np.ascontiguousarray(values, dtype=np.float32) for values in (points, queries))
-    blocks = min(FAISS_BLOCKS, key=lambda blocks: timed(theirs, points, queries[:8192], blocks)[0])
-    their_seconds, their_lists = timed(theirs, points, queries, blocks)
-    our_seconds, our_lists = timed(ours, points, queries)
+    setting = min(
+        product(FAISS_BLOCKS, {1, threads}),
+        key=lambda setting: timed(theirs, points, queries[:8192], threads, *setting)[0],
+    )
+    their_seconds, their_lists = timed(theirs, points, queries, threads, *setting, repeats=REPEATS)
+    our_seconds, our_lists = timed(ours, points, queries, repeats=REPEATS)
     shared = (our_lists[::50, :, None] == their_lists[::50, None]).any(axis=2).mean()
     ratio = their_seconds / our_seconds
     print(
         f"| {name} ({points.shape[1]}) | {threads} | {their_seconds:.2f} | {our_seconds:.2f} | {ratio:.1f} "
-        f"| {shared:.4f} | {blocks} |",
+        f"| {shared:.4f} | {setting} |",
         flush=True,
     )
     return ratio
@@ -71,7 +77,9 @@ def main():
         ours(metric.transform(points), metric.transform(queries[:100]))
 
     print(f"{len(queries):,} queries of {film.id} among {len(points):,} points, k = {K}, building included")
-    print("| Data (dimensions) | Threads | faiss, s | ours, s | Ratio | Neighbours shared | faiss's blocks |")
+    print(
+        "| Data (dimensions) | Threads | faiss, s | ours, s | Ratio | Neighbours shared | faiss's setting |"
+    )
     noise = np.random.default_rng(0).standard_normal
     for threads in options.threads:
         ratios = [
