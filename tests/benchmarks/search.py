@@ -28,9 +28,11 @@ def ours(points, queries):
     return NeighborIndex(points).query(queries, K)[1]
 
 
-def theirs(points, queries, threads, blocks, callers):
+def theirs(points, queries, threads, blocks, callers, reservoir):
     """Several callers, each with its share of the queries and threads, can beat faiss's own threading."""
     faiss.cvar.distance_compute_blas_query_bs, faiss.cvar.distance_compute_blas_database_bs = blocks
+    faiss.cvar.distance_compute_min_k_reservoir = K if reservoir else K + 1  # otherwise a heap
+    faiss.cvar.distance_compute_blas_threshold = 0  # or the short trial runs would take a slower path
     index = faiss.IndexFlatL2(points.shape[1])
     index.add(points)
 
@@ -46,7 +48,7 @@ def race(name, points, queries, threads):
     os.environ["OMP_NUM_THREADS"] = str(threads)
     points, queries = (np.ascontiguousarray(values, dtype=np.float32) for values in (points, queries))
     setting = min(
-        product(FAISS_BLOCKS, {1, threads}),
+        product(FAISS_BLOCKS, {1, threads}, (False, True)),
         key=lambda setting: timed(theirs, points, queries[:8192], threads, *setting)[0],
     )
     their_seconds, their_lists = timed(theirs, points, queries, threads, *setting, repeats=REPEATS)
