@@ -1,6 +1,7 @@
-"""What the benchmarks share: their films, and timing."""
+"""What the benchmarks share: their films, timing and memory."""
 
 import argparse
+import resource
 import time
 
 from aortaknn.features import extract_examples
@@ -39,3 +40,7 @@ def timed(work, *arguments, repeats=1):
         result = work(*arguments)
         seconds.append(time.perf_counter() - started)
     return min(seconds), result
+
+
+def peak_mb():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024  # Linux counts in kB

@@ -1,7 +1,6 @@
 """Time and peak memory of one map of a whole image, and with ten times the reference points."""
 
 import argparse
-import resource
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
-from cohort import DEFAULTS, timed
+from cohort import DEFAULTS, peak_mb, timed
 from scipy import ndimage
 
 from aortaknn import predict
@@ -37,7 +36,7 @@ def measure(folder, spacing_mm):
     seconds = timed(
         lambda: predict(folder / "model.npz", folder / "film.tif", folder, spacing_mm=spacing_mm)
     )[0]
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024  # Linux counts in kB
+    return seconds, peak_mb()
 
 
 def in_new_process(work, *arguments):

@@ -1,10 +1,9 @@
 """Time and peak memory of ANHBNN: fitting, and predicting 2,000 points, on two classes in 52 dimensions."""
 
 import argparse
-import resource
 
 import numpy as np
-from cohort import timed
+from cohort import peak_mb, timed
 
 from aortaknn import AdaptiveKNNClassifier
 
@@ -29,8 +28,7 @@ def main():
     print("| Training points | k | Seconds | Peak MB |")
     for count, k in ((10_000, 10), (65_000, 50)):  # the smaller first, since a peak never falls
         seconds = timed(fit_and_predict, *two_classes(count, random), queries, k)[0]
-        megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024  # Linux counts in kB
-        print(f"| {count:,} | {k} | {seconds:.2f} | {megabytes:.0f} |", flush=True)
+        print(f"| {count:,} | {k} | {seconds:.2f} | {peak_mb():.0f} |", flush=True)
 
 
 if __name__ == "__main__":
