@@ -33,12 +33,12 @@ include: "workflow/rules/report.smk"
 
 
 TARGETS = {
-    "maps": MAP_OUTPUTS + MAP_PROVENANCE,  # a probability for every pixel
+    "maps": CHECKED + mapped(STUDY.mapped) + MAP_PROVENANCE,  # a probability for every pixel
     "scores": SCORE_OUTPUTS + MAP_PROVENANCE,  # AAC-24, and its agreement with masks and readers
     "hubness": HUBNESS_STUDY_OUTPUTS,  # Tomašev and Mladenić's study
 }
 if not STUDY.inputs.applies_model:
-    TARGETS["model"] = rules.fit_model.output  # for `aortaknn predict`
+    TARGETS["model"] = rules.keep_model.output  # for `aortaknn predict`
 if STUDY.inputs.has_experiment:
     TARGETS["paper"] = PAPER_OUTPUTS  # Chen et al.'s experiment: five metrics, with one patient left out
     TARGETS["baselines"] = (

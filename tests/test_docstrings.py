@@ -17,7 +17,7 @@ NAMED = {
         AdaptiveKNNClassifier.predict AdaptiveKNNClassifier.predict_proba AdaptiveKNNClassifier.log_odds
         MetricTransformer MetricTransformer.fit MetricTransformer.transform""",
     "aortaknn.detector": "Model.predict save_model",
-    "aortaknn.features.sets": "FeatureSet",
+    "aortaknn.detector.features.sets": "FeatureSet",
     "aortaknn.simulate": "insert_calcium simulate_film",
     "aortaknn.hubness": """
         CosineIndex CosineIndex.query CosineIndex.query_self

@@ -8,7 +8,7 @@ import numpy as np
 from numba.core.caching import IndexDataCacheFile
 
 import aortaknn
-from aortaknn.runtime import compiled
+from aortaknn._base.runtime import compiled
 
 # The kernel calls one from another module, which reads a constant from a third.
 MODULES = {
@@ -24,7 +24,7 @@ def test_a_kernel_is_compiled_again_after_an_edit_to_what_it_uses_or_for_another
     for name in ("runtime.py", "kernel_cache.py", "sources.py"):
         shutil.copy(Path(aortaknn.__file__).with_name(name), package)
     for name, text in (MODULES | {"__init__": ""}).items():
-        (package / f"{name}.py").write_text(f"from aortaknn.runtime import compiled\n{text}")
+        (package / f"{name}.py").write_text(f"from aortaknn._base.runtime import compiled\n{text}")
 
     def value_and_hits(**environment):
         program = "from aortaknn.outer import outer; print(outer(), len(outer.stats.cache_hits))"

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from aortaknn import InputError, read_readings
-from aortaknn.readings import Reading, clear_cells, matched, merged, parse_readings
+from aortaknn.evaluation.readings import Reading, clear_cells, matched, merged, parse_readings
 from aortaknn.scoring import CELLS
 
 HEADER = ",".join(["id", "reader", *CELLS, "aac24"])

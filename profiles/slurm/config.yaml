@@ -9,6 +9,7 @@ scheduler: greedy
 latency-wait: 60
 slurm-status-command: squeue # it works without accounting too; sacct does not
 slurm-init-seconds-before-status-checks: 10
+slurm-delete-logfiles-older-than: 0 # never: it would take any *.log under --slurm-logdir, the user's too
 
 # Work of a few seconds a film goes to Slurm eight films at a time. Every rule with a film or a data set as
 # its wildcard is in a group, because Slurm would expand a `%20` in a lone job's log path.

@@ -1,31 +1,13 @@
 """Aortic calcification in lateral lumbar X-rays, by adaptive-metric and hubness-aware kNN."""
 
-from importlib import import_module
-from typing import Any
+import os
 
-# Loaded on first use, so that a workflow job does not pay for scikit-learn.
-_HOMES = {
-    "AdaptiveKNNClassifier": "classifier",
-    "InputError": "errors",
-    "MetricTransformer": "classifier",
-    "NeighborIndex": "neighbors",
-    "evaluate": "validation.evaluating",
-    "find_spine": "spine",
-    "load_model": "detector",
-    "predict": "prediction",
-    "read_radiograph": "io",
-    "read_readings": "readings",
-}
-__all__ = list(_HOMES)
+import lazy_loader
 
+# ONNX Runtime reads this as it is imported. Otherwise it queues a device id and usage events for upload.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-def __getattr__(name: str) -> Any:
-    if name == "__version__":
-        return import_module("importlib.metadata").version(__name__)
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__version__ = "0.1.0"
 
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+# The names in __init__.pyi are loaded on first use, so that a workflow job does not pay for scikit-learn.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

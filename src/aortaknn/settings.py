@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -10,10 +10,18 @@ from typing import Any
 
 import yaml
 
-from aortaknn.errors import InputError, unknown
-from aortaknn.storage import StrPath
+from aortaknn._base.errors import InputError, unknown
+from aortaknn._base.storage import StrPath
 
-_EXPECTED = {"folds": "leave-one-out, or a whole number of at least 2"}
+CONFIG_FORMAT = 2
+_SPELT_OUT_IN_FORMAT_1 = {
+    **{"channel": "luminance", "calcium_label": None, "region_label": None},
+    **{"region_behind_mm": 3, "region_ahead_mm": 34, "min_deposit_mm2": 1, "category_cutoffs": [2, 6]},
+}
+_EXPECTED = {
+    "folds": "leave-one-out, or a whole number of at least 2",
+    "config_format": "a format that this aortaknn reads. Upgrade it",
+}
 _NOTHING = ("", "null", "none", "~")
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 
@@ -44,8 +52,8 @@ def resolve(given: Mapping[str, Any]) -> dict[str, Any]:
     if problems := schema_problems(settings):
         raise InputError("\n".join(f"Config key {key!r}: {why}." for key, why in problems))
     settings["scales"] = sorted(set(settings["scales"]))
-    _check_methods(settings)
-    if settings["category_cutoffs"][0] >= settings["category_cutoffs"][1]:
+    settings["find_landmarks"] = settings["find_landmarks"] is not False
+    if (cutoffs := settings["category_cutoffs"]) and cutoffs[0] >= cutoffs[1]:
         raise InputError("Config key 'category_cutoffs': give two rising scores, such as [2, 6].")
     for key in ("samples", "readings", "model", "outdir", "hubness_data"):
         settings[key] = settings[key] and os.path.expanduser(settings[key])  # noqa: PTH111 (it may not raise)
@@ -58,9 +66,22 @@ def resolve(given: Mapping[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def changed(settings: Mapping[str, Any], keys: Iterable[str]) -> dict[str, Any]:
-    """Those of the `keys` that are not at their defaults."""
-    return {key: settings[key] for key in keys if settings[key] != _schema()["properties"][key]["default"]}
+def stated(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that a model carries and the user has given. The others are left to the model."""
+    return {key: settings[key] for key in _SPELT_OUT_IN_FORMAT_1 if settings[key] is not None}
+
+
+def upgraded(content: Mapping[str, Any]) -> dict[str, Any]:
+    """A config file's settings. In format 1, which has no number, a default counted as not given.
+
+    Only a file that spells them all out is taken for such a one: a user who types a few means them.
+    """
+    if "config_format" in content or not _SPELT_OUT_IN_FORMAT_1.keys() <= content.keys():
+        return dict(content)
+    return {
+        **content,
+        **{key: None for key, usual in _SPELT_OUT_IN_FORMAT_1.items() if content[key] == usual},
+    }
 
 
 def schema_problems(settings: Mapping[str, Any]) -> list[tuple[str, str]]:
@@ -86,6 +107,8 @@ def _coerce(value: Any, schema: Mapping[str, Any], key: str) -> Any:
     What cannot be coerced is left as it is, for validation to name.
     """
     kinds = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
+    if "null" in kinds and str(value).strip().lower() in _NOTHING:
+        return None
     if isinstance(value, str) and {"array", "object"} & set(kinds):
         with suppress(yaml.YAMLError):
             value = yaml.safe_load(value if value.lstrip().startswith(("[", "{")) else f"[{value}]")
@@ -103,7 +126,7 @@ def _coerce(value: Any, schema: Mapping[str, Any], key: str) -> Any:
     if isinstance(value, Mapping | list | tuple):
         return value
     text = str(value).strip()
-    if value is None or ("null" in kinds and text.lower() in _NOTHING):
+    if value is None:
         return None
     if "boolean" in kinds:
         return _TRUTHS.get(text.lower(), value)
@@ -116,29 +139,3 @@ def _coerce(value: Any, schema: Mapping[str, Any], key: str) -> Any:
             return text
         return int(number) if "integer" in kinds and number.is_integer() else number
     return str(value)
-
-
-def _check_methods(settings: dict[str, Any]) -> None:
-    """Check names against the package's tables, and put lists of them in the tables' order."""
-    from aortaknn.features import FEATURE_SETS
-    from aortaknn.metrics import METRICS, suits
-    from aortaknn.votes import VOTES
-
-    detector = settings["detector"]
-    tables: dict[str, Mapping[str, Any]] = {"feature_set": FEATURE_SETS, "metric": METRICS, "vote": VOTES}
-    for kind, table in tables.items():
-        for key, names in ((f"{kind}s", settings[f"{kind}s"]), (f"detector.{kind}", [detector[kind]])):
-            for name in names:
-                if name not in table:
-                    raise InputError(f"Config key {key!r}: {unknown(kind.replace('_', ' '), name, table)}")
-        settings[f"{kind}s"] = [name for name in table if name in settings[f"{kind}s"]]
-    asked = [("metrics", settings["metrics"], name) for name in settings["feature_sets"]]
-    for key, metrics, feature_set in [*asked, ("detector", [detector["metric"]], detector["feature_set"])]:
-        if not any(suits(metric, feature_set) for metric in metrics):
-            raise InputError(f"Config key {key!r}: {metrics[0]} has no model of the {feature_set} features.")
-    for key, votes, k in (
-        ("neighbors", settings["votes"], settings["neighbors"]),
-        ("detector.neighbors", [detector["vote"]], detector["neighbors"]),
-    ):
-        if k < 2 and "anhbnn" in votes:
-            raise InputError(f"Config key {key!r}: anhbnn reads pairs of neighbours, and needs at least 2.")

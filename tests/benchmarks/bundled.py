@@ -14,7 +14,7 @@ from scipy import ndimage
 
 from aortaknn import load_model
 from aortaknn.evaluation.agreement import agreement_tables
-from aortaknn.geometry import SpineFrame
+from aortaknn.film import SpineFrame
 from aortaknn.scoring import score_film
 
 JITTER_MM, FOUND_WITHIN_MM = 1.5, 2.0

@@ -5,8 +5,8 @@ import resource
 import time
 from tempfile import TemporaryDirectory
 
+from aortaknn.detector.features import extract_examples
 from aortaknn.evaluation.roc import by_area, map_histogram, ranking
-from aortaknn.features import extract_examples
 from aortaknn.io import ReadOptions, load_film, read_sheet
 from aortaknn.settings import resolve
 from aortaknn.simulate import write_film, write_sheet

@@ -13,9 +13,9 @@ from scipy.special import expit
 from aortaknn import load_model
 from aortaknn.detector import Recipe
 from aortaknn.detector.adapting import prepare
+from aortaknn.detector.features.learnt import network_log_odds
+from aortaknn.detector.features.strip import interpolate, straighten
 from aortaknn.detector.training import fit_detector
-from aortaknn.features.learnt import network_log_odds
-from aortaknn.features.strip import interpolate, straighten
 
 DEFAULT = Recipe(**DEFAULTS["detector"], scales=DEFAULTS["scales"], scale_unit="mm")
 TRAINED = {  # name → (recipe, how many patients it trains on; None is all the others)

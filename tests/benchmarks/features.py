@@ -10,8 +10,8 @@ import numpy as np
 from cohort import DEFAULTS, timed
 from scipy import ndimage
 
-from aortaknn.features import ScaleSpace
-from aortaknn.jet import ORDERS, column_count, fill_invariants
+from aortaknn.detector.features import ScaleSpace
+from aortaknn.metrics.jet import ORDERS, column_count, fill_invariants
 from aortaknn.simulate import simulate_film
 
 SHAPE = 2500, 2048

@@ -9,8 +9,8 @@ import tifffile
 from cohort import films_of, parser
 
 from aortaknn import predict
+from aortaknn._base.storage import write_text
 from aortaknn.io.landmarks import write_landmarks
-from aortaknn.storage import write_text
 
 
 def with_pixels(change):

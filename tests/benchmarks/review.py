@@ -20,10 +20,10 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from aortaknn import predict
-from aortaknn.outputs import Outputs
+from aortaknn._base.storage import read_json, write_json
+from aortaknn.results.outputs import Outputs
 from aortaknn.review.folder import ReviewFolder
 from aortaknn.simulate import cohort_rows, write_film
-from aortaknn.storage import read_json, write_json
 
 SHAPE, PIXEL_MM = (3000, 2500), 0.14
 CALCIFIED = 1, 3, 4  # in the simulated cohort

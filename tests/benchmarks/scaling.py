@@ -13,8 +13,8 @@ from scipy import ndimage
 
 from aortaknn import predict
 from aortaknn.detector import Model, Recipe, save_model
+from aortaknn.detector.features import extract_examples
 from aortaknn.detector.training import fit_detector
-from aortaknn.features import extract_examples
 from aortaknn.simulate import simulate_film
 
 FILMS = 13

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from cohort import DEFAULTS, parser, timed
 
+from aortaknn.detector.spine import CONFIDENT, LEVELS_CONFIDENT, find_spine
 from aortaknn.io import Radiograph, read_radiograph, read_sheet
 from aortaknn.io.landmarks import read_landmarks
 from aortaknn.simulate import simulate_film
-from aortaknn.spine import CONFIDENT, LEVELS_CONFIDENT, find_spine
 
 RIGHT_MM = 6.0
 

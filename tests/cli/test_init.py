@@ -5,7 +5,8 @@ from PIL import Image
 
 from aortaknn import settings
 from aortaknn.cli import main
-from aortaknn.io import missing_files, read_sheet
+from aortaknn.io import read_sheet
+from aortaknn.io.study import missing_files
 
 
 def test_it_writes_a_config_and_a_sheet_once(tmp_path):

@@ -2,8 +2,8 @@ import pytest
 
 from aortaknn.detector import Model, Recipe, save_model
 from aortaknn.detector.adapting import prepare
+from aortaknn.detector.features import extract_examples
 from aortaknn.detector.training import fit_detectors
-from aortaknn.features import extract_examples
 from aortaknn.settings import resolve
 from aortaknn.simulate import simulate_film
 

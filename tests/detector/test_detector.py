@@ -9,9 +9,9 @@ from sklearn.metrics import roc_auc_score
 from aortaknn.detector import Model
 from aortaknn.detector.calibration import area_threshold, platt_scaling
 from aortaknn.detector.context import wall_probabilities
+from aortaknn.detector.features import extract_examples
+from aortaknn.detector.features.strip import straighten
 from aortaknn.detector.training import fit_detectors
-from aortaknn.features import extract_examples
-from aortaknn.features.strip import straighten
 from aortaknn.io import load_film, read_sheet
 from aortaknn.simulate import simulate_film
 

@@ -9,10 +9,10 @@ from sklearn.metrics import roc_auc_score
 
 from aortaknn import AdaptiveKNNClassifier, InputError, load_model
 from aortaknn.detector import Model, Recipe, save_model
+from aortaknn.detector.features import FEATURE_SETS, extract_examples
+from aortaknn.detector.features.sets import FeatureSet
+from aortaknn.detector.features.strip import smooth
 from aortaknn.detector.training import fit_detectors
-from aortaknn.features import FEATURE_SETS, extract_examples
-from aortaknn.features.sets import FeatureSet
-from aortaknn.features.strip import smooth
 from aortaknn.metrics import METRICS, Metric
 from aortaknn.metrics.base import inverse_deviation
 from aortaknn.settings import resolve

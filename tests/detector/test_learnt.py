@@ -8,13 +8,13 @@ import pytest
 from sklearn.metrics import average_precision_score
 
 from aortaknn import InputError, load_model
-from aortaknn.bundled import BUNDLED, FILTERS_FILE, MODEL_FILE
 from aortaknn.detector import Model, save_model
+from aortaknn.detector.bundled import BUNDLED, FILTERS_FILE, MODEL_FILE
+from aortaknn.detector.features import learnt
+from aortaknn.detector.features.patches import patches
 from aortaknn.detector.training import fit_detectors
-from aortaknn.features import learnt
-from aortaknn.features.patches import patches
 from aortaknn.simulate import simulate_film
-from aortaknn.training.references import COHORT_SEED
+from aortaknn.training.bundled.references import COHORT_SEED
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from aortaknn import InputError, load_model
+from aortaknn._base.storage import json_array, read_arrays, write_arrays
 from aortaknn.detector import model_formats, save_model
-from aortaknn.storage import json_array, read_arrays, write_arrays
 
 
 def test_a_saved_model_predicts_the_same(model, model_file, film):

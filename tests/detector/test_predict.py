@@ -3,9 +3,9 @@ import pytest
 import tifffile
 
 from aortaknn import InputError, predict
+from aortaknn._base.tables import read_table
 from aortaknn.cli import main
 from aortaknn.simulate import write_film, write_sheet
-from aortaknn.tables import read_table
 
 
 def test_the_command_goes_on_past_an_unreadable_image(model_file, tmp_path, capsys):

@@ -8,7 +8,7 @@ from sklearn.metrics import brier_score_loss, f1_score
 from aortaknn.evaluation.detection import film_detection
 from aortaknn.evaluation.detection_tables import detection_tables
 from aortaknn.evaluation.roc import by_area, map_histogram, ranking
-from aortaknn.geometry import Film
+from aortaknn.film import Film
 
 pytestmark = pytest.mark.filterwarnings("error")
 

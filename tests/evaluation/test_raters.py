@@ -5,7 +5,7 @@ from sklearn.metrics import cohen_kappa_score, confusion_matrix, mean_absolute_e
 
 from aortaknn.evaluation.jackknife import MINUS_ONE_TO_ONE, UNBOUNDED, interval
 from aortaknn.evaluation.raters import model_comparison, rater_tables
-from aortaknn.readings import Reading
+from aortaknn.evaluation.readings import Reading
 from aortaknn.scoring import CELLS
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

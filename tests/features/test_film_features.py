@@ -6,10 +6,10 @@ import tifffile
 from PIL import Image
 
 from aortaknn import InputError
-from aortaknn.features import FEATURE_SETS
-from aortaknn.features.paper import scale_space
-from aortaknn.features.sampling import draw_pixels
-from aortaknn.geometry import Film
+from aortaknn.detector.features import FEATURE_SETS
+from aortaknn.detector.features.paper import scale_space
+from aortaknn.detector.features.sampling import draw_pixels
+from aortaknn.film import Film
 from aortaknn.io import SheetRow, load_film
 from aortaknn.simulate import simulate_film, write_film
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from aortaknn.features import learnt
-from aortaknn.features.strip import interpolate, straighten
+from aortaknn.detector.features import learnt
+from aortaknn.detector.features.strip import interpolate, straighten
 from aortaknn.simulate import simulate_film
 
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from aortaknn.features import FEATURE_SETS, ScaleSpace
-from aortaknn.jet import ORDERS
+from aortaknn.detector.features import FEATURE_SETS, ScaleSpace
+from aortaknn.metrics.jet import ORDERS
 
 SCALES = (1.5, 2, 4)
 SIGMAS = tuple((scale, scale) for scale in SCALES)

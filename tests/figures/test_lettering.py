@@ -9,9 +9,9 @@ from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 from PIL import Image, ImageDraw
 
-from aortaknn.figures import lettering, raster
-from aortaknn.figures.films import film_picture
-from aortaknn.geometry import Film
+from aortaknn.film import Film
+from aortaknn.results.figures import lettering, raster
+from aortaknn.results.figures.films import film_picture
 from aortaknn.studies.adaptive_metrics import figures
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -5,15 +5,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from aortaknn._base.tables import read_table
+from aortaknn.detector.pictures.overlay import write_overlay
 from aortaknn.evaluation.agreement import agreement_tables
 from aortaknn.evaluation.detection import film_detection
 from aortaknn.evaluation.detection_tables import detection_tables
-from aortaknn.figures import scores, style
-from aortaknn.figures.overlay import write_overlay
-from aortaknn.geometry import Film
+from aortaknn.film import Film
+from aortaknn.results.figures import scores, style
 from aortaknn.scoring import score_film
 from aortaknn.simulate import simulate_film
-from aortaknn.tables import read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aortaknn.geometry import SpineFrame
+from aortaknn.film import SpineFrame
 from aortaknn.simulate import simulate_film
 
 

@@ -53,7 +53,7 @@ def corners():
 
 @pytest.fixture
 def landmark_text():
-    from aortaknn.geometry import CORNERS, VERTEBRAE
+    from aortaknn.film import CORNERS, VERTEBRAE
 
     def text(corners):
         names = [f"{vertebra},{corner}" for vertebra in VERTEBRAE for corner in CORNERS]

@@ -19,7 +19,7 @@ from pydicom.sr.coding import Code
 from roifile import ROI_SUBTYPE, ROI_TYPE, ImagejRoi, roiwrite
 from skimage.measure import points_in_poly
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.io.annotations import Target, read_annotation
 from aortaknn.io.annotations.coco import unpack_counts
 from aortaknn.io.annotations.labels import runs

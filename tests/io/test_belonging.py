@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from PIL import Image
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.io import SheetRow, load_film
 from aortaknn.io.corner_names import NAMES
 

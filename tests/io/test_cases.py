@@ -7,8 +7,8 @@ import pydicom
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from aortaknn._base.errors import InputError
 from aortaknn.cli import main
-from aortaknn.errors import InputError
 from aortaknn.io import load_film, read_sheet
 from aortaknn.io.borders import band_inside_borders
 

@@ -6,8 +6,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pydicom import Dataset, uid
 from pydicom.encaps import encapsulate
 
-from aortaknn.errors import InputError
-from aortaknn.io import SheetRow, load_film, mixed_plane_warnings, read_radiograph, spacing_plane
+from aortaknn._base.errors import InputError
+from aortaknn.io import SheetRow, load_film, read_radiograph
+from aortaknn.io.cohort import mixed_plane_warnings, spacing_plane
 from aortaknn.io.views import left_out
 
 IMAGER, FACTOR = {"ImagerPixelSpacing": [0.2, 0.25]}, {"EstimatedRadiographicMagnificationFactor": 1.25}

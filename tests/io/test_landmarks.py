@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.io import Radiograph
 from aortaknn.io.landmarks import read_landmarks
 

@@ -4,24 +4,17 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from aortaknn.errors import InputError
-from aortaknn.figures.films import inputs_sheet
-from aortaknn.geometry.film import Origins
-from aortaknn.io import (
-    ReadOptions,
-    SheetRow,
-    duplicate_warnings,
-    load_film,
-    pixel_digest,
-    read_sheet,
-    thumbnail,
-)
+from aortaknn._base.errors import InputError
+from aortaknn._base.storage import read_arrays, write_arrays
+from aortaknn.film.film import Origins
+from aortaknn.io import ReadOptions, SheetRow, load_film, read_sheet
 from aortaknn.io.labelling import label
 from aortaknn.io.locating import locate
-from aortaknn.io.quality import looks_inverted
+from aortaknn.io.quality import duplicate_warnings, looks_inverted, pixel_digest
 from aortaknn.io.raw import read_row
+from aortaknn.io.thumbnails import thumbnail
+from aortaknn.results.figures.films import inputs_sheet
 from aortaknn.simulate import write_film, write_sheet
-from aortaknn.storage import read_arrays, write_arrays
 
 
 def box(top, bottom, left, right, shape=(64, 64)):

@@ -18,8 +18,9 @@ from PIL import Image, ImageOps
 from pydicom import Dataset, uid
 from pydicom.encaps import encapsulate
 
-from aortaknn.errors import InputError
-from aortaknn.io import read_radiograph, write_map
+from aortaknn._base.errors import InputError
+from aortaknn.io import read_radiograph
+from aortaknn.io.maps import write_map
 from aortaknn.io.quality import looks_inverted
 
 

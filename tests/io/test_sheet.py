@@ -12,9 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from aortaknn.errors import InputError
-from aortaknn.io import SheetRow, file_token, missing_files, read_sheet, study_problems
+from aortaknn._base.errors import InputError
+from aortaknn.io import SheetRow, file_token, read_sheet
 from aortaknn.io.sheet import format_spacing, parse_spacing
+from aortaknn.io.study import missing_files, study_problems
 
 CLEAN = (
     "id,image,mask,spacing_mm,anterior\n"

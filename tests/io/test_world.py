@@ -15,7 +15,7 @@ from PIL import Image
 from pydicom import uid
 from scipy.spatial.transform import Rotation
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.io import read_radiograph
 from aortaknn.io.annotations import Target, read_annotation
 from aortaknn.io.corner_names import NAMES

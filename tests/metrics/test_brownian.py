@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from aortaknn import InputError
-from aortaknn.features import ScaleSpace
+from aortaknn.detector.features import ScaleSpace
 from aortaknn.metrics import fit_metric
 from aortaknn.metrics.brownian import brownian_covariance, linear_covariance
 

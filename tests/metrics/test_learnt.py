@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 from scipy.spatial.distance import cdist, pdist
 
-from aortaknn.features import ScaleSpace
+from aortaknn.detector.features import ScaleSpace
 from aortaknn.metrics import fit_metric, logo_error, rank_weights
 from aortaknn.metrics.optimized import batch_gradient
 from aortaknn.metrics.smooth_error import nearest_candidates

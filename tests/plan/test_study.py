@@ -7,10 +7,10 @@ import pytest
 
 import aortaknn
 from aortaknn import InputError
-from aortaknn.plan import Study, fingerprint, memory_mb, minutes
-from aortaknn.plan.folds import batches
+from aortaknn._base.versions import source_files
+from aortaknn.pipeline import Study, fingerprint, memory_mb, minutes
+from aortaknn.pipeline.folds import batches
 from aortaknn.settings import resolve
-from aortaknn.sources import source_files
 
 
 @pytest.fixture
@@ -108,7 +108,9 @@ def test_every_import_is_one_that_the_source_digest_follows():
 
 
 def test_a_fold_does_not_depend_on_the_figures():
-    assert not [path for path in source_files("aortaknn.steps.run_fold") if f"{os.sep}figures" in str(path)]
+    assert not [
+        path for path in source_files("aortaknn.pipeline.steps.run_fold") if f"{os.sep}figures" in str(path)
+    ]
 
 
 def test_a_sheet_is_found_beside_its_config_unless_there_are_two(study, tmp_path, monkeypatch):

@@ -5,14 +5,14 @@ import pytest
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from aortaknn.doubts import FLAGS, film_flags, score_range
+from aortaknn.detector.doubts import FLAGS, film_flags, score_range
+from aortaknn.detector.locating import Located
 from aortaknn.io import Radiograph, SheetRow
 from aortaknn.io.locating import locate
 from aortaknn.io.raw import RawFilm
 from aortaknn.scoring import score_film
 from aortaknn.settings import pipeline_root
 from aortaknn.simulate import simulate_film
-from aortaknn.spine.loading import Located
 
 NOISE = np.random.default_rng(0).standard_normal((1000, 1000), dtype=np.float32)
 

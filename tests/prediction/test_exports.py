@@ -15,9 +15,9 @@ from aortaknn import InputError, predict
 from aortaknn.cli import main
 from aortaknn.io import SheetRow, read_radiograph
 from aortaknn.io.annotations import Target, read_annotation
-from aortaknn.outputs import Outputs
-from aortaknn.prediction.gathering import gather
-from aortaknn.prediction.segmentations import write_segmentations
+from aortaknn.results.gathering import gather
+from aortaknn.results.outputs import Outputs
+from aortaknn.results.segmentations import write_segmentations
 
 SAGITTAL = {"ImagePositionPatient": [5, -20, 30.5], "ImageOrientationPatient": [0, -1, 0, 0, 0, -1]}
 DX = {"SOPClassUID": pydicom.uid.DigitalXRayImageStorageForPresentation}

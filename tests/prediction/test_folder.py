@@ -14,15 +14,15 @@ from dataclasses import replace
 import pandas as pd
 import pydicom
 import pytest
+from aortaknn.results.results import FilmResult
 
 from aortaknn import InputError, predict
+from aortaknn._base.tables import read_table
 from aortaknn.detector import Model
 from aortaknn.io import SheetRow
-from aortaknn.prediction.folder import PredictionFolder
-from aortaknn.prediction.results import FilmResult
-from aortaknn.prediction.workers import Task, in_workers
+from aortaknn.results.folder import PredictionFolder
+from aortaknn.results.workers import Task, in_workers
 from aortaknn.simulate import cohort_rows
-from aortaknn.tables import read_table
 
 IDS = [row["id"] for row in cohort_rows(4)]
 

@@ -10,10 +10,10 @@ import tifffile
 from PIL import Image
 
 from aortaknn import InputError, load_model, predict, read_radiograph
+from aortaknn._base.tables import read_table
 from aortaknn.cli import main
 from aortaknn.io import SheetRow, load_film
-from aortaknn.prediction.gathering import gather
-from aortaknn.tables import read_table
+from aortaknn.results.gathering import gather
 
 
 def as_png(source, path):

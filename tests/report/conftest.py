@@ -7,23 +7,23 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pytest
+from aortaknn.results.results import SCORE_COLUMNS
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
+from aortaknn._base.storage import write_json
+from aortaknn._base.tables import write_table
 from aortaknn.evaluation.agreement import agreement_tables
 from aortaknn.evaluation.raters import model_comparison, rater_tables
-from aortaknn.figures.scores import agreement_figure
+from aortaknn.evaluation.readings import Reading
 from aortaknn.io import file_token
-from aortaknn.outputs import Outputs
-from aortaknn.prediction.results import SCORE_COLUMNS
-from aortaknn.provenance import write_settings
-from aortaknn.readings import Reading
-from aortaknn.report import write_folder_report
+from aortaknn.results.figures.scores import agreement_figure
+from aortaknn.results.outputs import Outputs
+from aortaknn.results.provenance import write_settings
+from aortaknn.results.report import write_folder_report
 from aortaknn.scoring import CELLS
 from aortaknn.scoring.grades import category
 from aortaknn.settings import resolve
-from aortaknn.storage import write_json
-from aortaknn.tables import write_table
 
 NOTE = "Simulated images"
 

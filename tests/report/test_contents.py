@@ -5,8 +5,8 @@ from urllib.parse import unquote
 import numpy as np
 import pytest
 
-from aortaknn.report import pictures, write_folder_report, write_report
-from aortaknn.report.facts import read_facts
+from aortaknn.results.report import pictures, write_folder_report, write_report
+from aortaknn.results.report.facts import read_facts
 
 FILMS = {"a": 3, "b": 9, "c": 0}
 HELD_OUT = ("never saw", "held out", "held-out", "cross-validation")

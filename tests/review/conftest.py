@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 from aortaknn import predict, read_radiograph
+from aortaknn._base.tables import as_records, read_table
 from aortaknn.io import load_film, read_sheet
 from aortaknn.review.folder import ReviewFolder
 from aortaknn.review.publishing import publish
 from aortaknn.scoring import CELLS, score_film
 from aortaknn.simulate import cohort_rows, write_film
-from aortaknn.tables import as_records, read_table
 
 
 @pytest.fixture(scope="session")

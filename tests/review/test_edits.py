@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pydicom
 import pytest
+from aortaknn.review.bitmaps import outline, pack, stroke, unpack
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
@@ -15,15 +16,14 @@ from skimage.draw import polygon2mask
 from skimage.morphology import flood
 
 from aortaknn import InputError, load_model, predict, read_radiograph
-from aortaknn.geometry import SpineFrame, anterior_side
+from aortaknn._base.runtime import generator
+from aortaknn._base.tables import read_table
+from aortaknn.film import SpineFrame, anterior_side
 from aortaknn.io import load_film, read_sheet
 from aortaknn.review import corners
-from aortaknn.review.bitmaps import outline, pack, stroke, unpack
 from aortaknn.review.folder import ReviewFolder
-from aortaknn.runtime import generator
 from aortaknn.scoring import CELLS
 from aortaknn.simulate.skeleton import stack_vertebrae
-from aortaknn.tables import read_table
 
 BITMAPS = arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=12))
 

@@ -11,18 +11,18 @@ import numpy as np
 import pandas as pd
 import pydicom
 import pytest
+from aortaknn.training.folders import automatic_results
 
 from aortaknn import InputError, evaluate, load_model
+from aortaknn._base.tables import read_table
 from aortaknn.cli import main
 from aortaknn.io.maps import began_as_prediction
-from aortaknn.outputs import Outputs
-from aortaknn.prediction.gathering import gather
+from aortaknn.results.gathering import gather
+from aortaknn.results.outputs import Outputs
 from aortaknn.review import publishing
 from aortaknn.review.folder import Outdated, ReviewFolder
 from aortaknn.scoring import CELLS
 from aortaknn.simulate import write_film
-from aortaknn.tables import read_table
-from aortaknn.validation.folders import automatic_results
 
 
 def files(folder):

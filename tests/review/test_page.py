@@ -16,7 +16,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from skimage.morphology import flood
 
-from aortaknn.geometry import SpineFrame
+from aortaknn.film import SpineFrame
 from aortaknn.review.publishing import MOST_WRITTEN_AT_ONCE
 from aortaknn.scoring import CELLS
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from aortaknn.geometry import Film, SpineFrame
+from aortaknn.film import Film, SpineFrame
 
 
 @pytest.fixture(scope="session")

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from aortaknn.errors import InputError
-from aortaknn.geometry import Film
+from aortaknn._base.errors import InputError
+from aortaknn.film import Film
 from aortaknn.scoring import CELLS, score_film
 
 BACK, FRONT = 5, 23

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from aortaknn.errors import InputError
-from aortaknn.geometry import Film, SpineFrame
+from aortaknn._base.errors import InputError
+from aortaknn.film import Film, SpineFrame
 from aortaknn.simulate import insert_calcium
 
 SPACING, STEP = (0.5, 0.4), 40.0

@@ -7,8 +7,8 @@ import pydicom
 import pytest
 from PIL import Image
 
-from aortaknn.geometry import anterior_side
-from aortaknn.runtime import generator
+from aortaknn._base.runtime import generator
+from aortaknn.film import anterior_side
 from aortaknn.simulate import cohort_rows, radiograph, simulate_film, write_film, write_sheet
 from aortaknn.simulate.aorta import FURTHEST_REACH_MM, aortic_course, grow_aorta
 from aortaknn.simulate.plaque import ANGLES, OFFSETS, project

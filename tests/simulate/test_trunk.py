@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from aortaknn.geometry import VERTEBRAE, SpineFrame, anterior_side
+from aortaknn.film import VERTEBRAE, SpineFrame, anterior_side
 from aortaknn.simulate.trunk import simulate_trunk
 
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from aortaknn.detector.spine import CONFIDENT, LEVELS_CONFIDENT, find_spine
 from aortaknn.io import Radiograph
 from aortaknn.simulate import simulate_film
 from aortaknn.simulate.trunk import simulate_trunk
-from aortaknn.spine import CONFIDENT, LEVELS_CONFIDENT, find_spine
 
 NEAR_MM = 3.0
 
@@ -112,5 +112,5 @@ def test_a_blank_has_no_spine():
 
 
 def test_finding_needs_no_training_framework():
-    code = "import sys, aortaknn.spine; sys.exit('torch' in sys.modules)"
+    code = "import sys, aortaknn.detector.spine; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from aortaknn.detector.spine import corner_support
 from aortaknn.io import Radiograph
 from aortaknn.simulate.trunk import simulate_trunk
-from aortaknn.spine import corner_support
 
 SPOILT_IMAGES = {
     "mirrored": np.fliplr,

@@ -3,16 +3,16 @@ import pytest
 from PIL import Image
 from scipy import ndimage
 
-from aortaknn.errors import InputError
-from aortaknn.geometry import CORNERS
+from aortaknn._base.errors import InputError
+from aortaknn.detector.spine import layout
+from aortaknn.film import CORNERS
 from aortaknn.simulate.trunk import simulate_trunk
-from aortaknn.spine import layout
 
 torch = pytest.importorskip("torch")
 onnxruntime = pytest.importorskip("onnxruntime")
 pytest.importorskip("onnx")
 
-from aortaknn.training.spine import examples, export, network, recipe, warps  # noqa: E402
+from aortaknn.training.bundled.spine import examples, export, network, recipe, warps  # noqa: E402
 
 
 def write_study(folder, levels):

@@ -7,12 +7,12 @@ from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from aortaknn import InputError
-from aortaknn.figures import style
-from aortaknn.outputs import Outputs
+from aortaknn._base.tables import read_table
+from aortaknn.results.figures import style
+from aortaknn.results.outputs import Outputs
 from aortaknn.studies.hubness.dimensions import POINTS, K, dimension_study
 from aortaknn.studies.hubness.protocol import Trial, run_trial
 from aortaknn.studies.hubness.results import write_comparison
-from aortaknn.tables import read_table
 
 SETTINGS = {"k": 7, "distance": "cosine", "folds": 3, "repeats": 1}
 

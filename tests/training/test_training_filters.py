@@ -7,11 +7,11 @@ import pytest
 from PIL import Image
 from scipy import ndimage
 
-from aortaknn.errors import InputError
-from aortaknn.features import learnt
+from aortaknn._base.errors import InputError
+from aortaknn.detector.features import learnt
 from aortaknn.simulate import write_film, write_sheet
-from aortaknn.training.layers import read_lines
-from aortaknn.training.strips import labelled_strips
+from aortaknn.training.bundled.layers import read_lines
+from aortaknn.training.bundled.strips import labelled_strips
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +50,7 @@ def test_strips_are_bright_where_they_are_labelled_and_name_their_film(scenes):
 
 
 def test_strips_and_features_need_no_torch():
-    code = "import sys, aortaknn.training.strips, aortaknn.features.learnt; sys.exit('torch' in sys.modules)"
+    code = "import sys, aortaknn.training.bundled.strips, aortaknn.detector.features.learnt; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
@@ -65,7 +65,7 @@ def test_unfit_sources_are_refused(sheet, tmp_path):
 
 def test_a_short_training_writes_filters_that_run_on_a_strip_of_any_size(sheet, scenes, tmp_path):
     pytest.importorskip("torch")
-    from aortaknn.training.filters import train_filters
+    from aortaknn.training.bundled.filters import train_filters
 
     losses = []
     train_filters(sheet, tmp_path / "filters.onnx", steps=3, progress=lambda _, loss: losses.append(loss))
@@ -81,7 +81,7 @@ def test_a_short_training_writes_filters_that_run_on_a_strip_of_any_size(sheet, 
 
 def test_muon_steps_along_the_polar_factor():
     torch = pytest.importorskip("torch")
-    from aortaknn.training.muon import orthogonalised
+    from aortaknn.training.bundled.muon import orthogonalised
 
     matrix = np.random.default_rng(0).normal(size=(8, 30))
     left, _, right = np.linalg.svd(matrix, full_matrices=False)

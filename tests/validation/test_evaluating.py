@@ -7,10 +7,10 @@ from PIL import Image
 from sklearn.metrics import roc_auc_score
 
 from aortaknn import InputError, evaluate, load_model, predict, read_radiograph
+from aortaknn._base.tables import read_table
 from aortaknn.cli import main
 from aortaknn.io import load_film, read_sheet
 from aortaknn.simulate import cohort_rows, write_film
-from aortaknn.tables import read_table
 
 OWN = {
     "Visit date": ["2020-01-02", "03/04/2021", ""],

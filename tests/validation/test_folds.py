@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 
 from aortaknn import InputError, NeighborIndex
+from aortaknn._base.digests import fingerprint
+from aortaknn._base.storage import read_summary
 from aortaknn.detector import Recipe
 from aortaknn.detector.training import fit_detectors
 from aortaknn.io import ReadOptions, read_sheet
 from aortaknn.simulate import write_film, write_sheet
-from aortaknn.storage import read_summary
 from aortaknn.studies.adaptive_metrics.protocol import Experiment
-from aortaknn.validation.checks import study_facts, study_warnings
-from aortaknn.validation.films import read_film
-from aortaknn.validation.pools import training_films, write_pool
-from aortaknn.validation.stored import read_examples, store_examples
-from aortaknn.watching import fingerprint
+from aortaknn.training.checks import study_facts, study_warnings
+from aortaknn.training.films import read_film
+from aortaknn.training.pools import training_films, write_pool
+from aortaknn.training.stored import read_examples, store_examples
 
 PATIENTS = ["p", "q", "p", "r", "held out"]
 SCALES = [0.5, 1, 2]

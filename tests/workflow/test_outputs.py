@@ -8,11 +8,11 @@ import pytest
 import tifffile
 from sklearn.metrics import roc_auc_score
 
+from aortaknn._base.tables import read_table
 from aortaknn.cli import main
 from aortaknn.io import load_film, read_sheet
 from aortaknn.metrics import METRICS
 from aortaknn.settings import read_config, resolve
-from aortaknn.tables import read_table
 from aortaknn.votes import VOTES
 
 

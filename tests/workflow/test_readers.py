@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 from aortaknn import evaluate, load_model, predict
+from aortaknn._base.tables import read_table
 from aortaknn.io import load_film, read_sheet
 from aortaknn.scoring import score_film
-from aortaknn.tables import read_table
 
 pytestmark = pytest.mark.slow
 

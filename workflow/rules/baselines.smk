@@ -14,17 +14,22 @@ rule baseline_features:
         mem_mb=memory_mb(lambda wildcards: 400 + 200 * STUDY.megapixels(wildcards.film)),
         runtime=minutes(lambda wildcards: 3 + 10 * STUDY.megapixels(wildcards.film)),
     params:
-        settings=arguments(SETTINGS, "scales", source=lambda wildcards: STUDY.source(wildcards.film)),
+        settings=arguments(
+            SETTINGS,
+            "scales",
+            options=STUDY.read_options("detector"),
+            source=lambda wildcards: STUDY.source(wildcards.film),
+        ),
     shell:
-        step("baseline_features", "--examples {input.examples:q} --out {output:q}")
+        step("training.baselines:store_baseline_features", "--examples {input.examples:q} --out {output:q}")
 
 
 rule run_baselines:
     input:
-        pool=OUT.pool("training"),
+        pool=OUT.pool("detector"),
         checked=OUT.study_facts,
         model=OUT.detector("{fold}"),
-        features=[str(OUT.baseline_features(film)) for film in STUDY.training],
+        features=[str(OUT.baseline_features(film)) for film in STUDY.labelled],
         files=lambda wildcards: files_of(STUDY.folds[wildcards.fold]),
     output:
         WORK / "baselines/{fold}.npz",
@@ -42,23 +47,25 @@ rule run_baselines:
             "scales",
             "max_reference_points",
             "seed",
-            **RESULTS,
+            "outdir",
+            options=STUDY.read_options("detector"),
             held_out=lambda wildcards: STUDY.held_out(wildcards.fold),
-            sources=lambda wildcards: [STUDY.detector_source(film) for film in STUDY.folds[wildcards.fold]],
+            sources=lambda wildcards: [STUDY.source(film) for film in STUDY.folds[wildcards.fold]],
         ),
     shell:
         step(
-            "run_baselines",
+            "training.baselines:run_baselines",
             "--pool {input.pool:q} --model {input.model:q} --out {output:q}",
         )
 
 
 rule summarize_baselines:
     input:
+        mark(OUT.root, "baselines"),
         mapped=mapped(STUDY.evaluated),
         folds=[WORK / f"baselines/{fold}.npz" for fold in STUDY.folds],
     output:
-        OUT.baseline_files,
+        published("baselines"),
     log:
         LOGS / "summarize_baselines.log",
     threads: 1
@@ -69,12 +76,14 @@ rule summarize_baselines:
         settings=arguments(
             SETTINGS,
             "seed",
-            **RESULTS,
+            "outdir",
+            part="baselines",
             note=lambda wildcards: STUDY.accuracy_note,
             patients=STUDY.patients(STUDY.evaluated),
         ),
     shell:
         step(
-            "summarize_baselines",
+            "training.baselines:write_comparison",
             "--mapped {input.mapped:q} --folds {input.folds:q}",
+            REPORTING,
         )

@@ -1,5 +1,7 @@
 # From files to checked training examples.
-from aortaknn.features import FEATURE_SETS
+from aortaknn.detector.features import FEATURE_SETS
+
+USES = ("detector", "experiment")
 
 
 rule extract_examples:
@@ -7,7 +9,7 @@ rule extract_examples:
         lambda wildcards: files_of([wildcards.film]),
         MARK,
     output:
-        OUT.examples("{film}"),
+        [OUT.examples("{film}", use) for use in USES],
     log:
         LOGS / "extract_examples/{film}.log",
     group:
@@ -23,9 +25,10 @@ rule extract_examples:
             "points_per_image",
             "seed",
             source=lambda wildcards: STUDY.source(wildcards.film),
+            options=list(map(STUDY.read_options, USES)),
         ),
     shell:
-        step("extract_examples", "--out {output:q}")
+        step("training.stored:store_examples", "--out {output:q}")
 
 
 rule check_study:
@@ -44,17 +47,16 @@ rule check_study:
     params:
         settings=arguments(
             SETTINGS,
-            **RESULTS,
             patients=STUDY.patients(STUDY.labelled),
             detector_needs_frame=FEATURE_SETS[SETTINGS["detector"]["feature_set"]].needs_landmarks,
         ),
     shell:
-        step("check_study", "--examples {input.examples:q}")
+        step("training.checks:check_study", "--examples {input.examples:q} --out {output:q}")
 
 
 rule check_masks:
     input:
-        examples=examples_of(STUDY.labelled),
+        examples=examples_of(STUDY.labelled, "experiment"),
         warned=OUT.study_warnings,
     output:
         OUT.study_facts,
@@ -69,7 +71,6 @@ rule check_masks:
         settings=arguments(
             SETTINGS,
             "folds",
-            **RESULTS,
             patients=STUDY.patients(STUDY.labelled),
             held_out_by=[
                 None if STUDY.rows[film].split == "train" else STUDY.fold_of(film) for film in STUDY.labelled
@@ -78,34 +79,35 @@ rule check_masks:
             has_readings=bool(STUDY.graded),
         ),
     shell:
-        step("check_masks", "--examples {input.examples:q}")
+        step("training.checks:check_masks", "--examples {input.examples:q} --out {output:q}")
 
 
 rule write_pool:
     input:
-        examples=lambda wildcards: examples_of(STUDY.pool(wildcards.pool)),
+        examples=lambda wildcards: examples_of(STUDY.labelled, wildcards.use),
         # Never ancient(), which hides changed settings further on.
         checked=OUT.study_warnings if STUDY.graded else OUT.study_facts,
     output:
-        OUT.pool("{pool,training|labelled}"),
+        OUT.pool("{use,detector|experiment}"),
     log:
-        LOGS / "write_pool/{pool}.log",
+        LOGS / "write_pool/{use}.log",
     localrule: True
     threads: 1
     resources:
         mem_mb=memory_mb(300),
         runtime=minutes(1 + len(STUDY.labelled) / 50),
     params:
-        settings=arguments(SETTINGS, patients=lambda wildcards: STUDY.patients(STUDY.pool(wildcards.pool))),
+        settings=arguments(SETTINGS, patients=STUDY.patients(STUDY.labelled)),
     shell:
-        step("write_pool", "--examples {input.examples:q} --out {output:q}")
+        step("training.pools:write_pool", "--examples {input.examples:q} --out {output:q}")
 
 
 rule inputs_sheet:
     input:
-        examples_of(STUDY.labelled[:28]),
+        mark(OUT.root, "inputs"),
+        examples=examples_of(STUDY.labelled[:28], "experiment"),
     output:
-        figure_files(OUT.inputs_figure),
+        published("inputs"),
     log:
         LOGS / "inputs_sheet.log",
     threads: 1
@@ -113,9 +115,9 @@ rule inputs_sheet:
         mem_mb=memory_mb(700),
         runtime=minutes(15),
     params:
-        settings=arguments(SETTINGS, **RESULTS, note=STUDY.note),
+        settings=arguments(SETTINGS, "outdir", part="inputs", note=STUDY.note),
     shell:
-        step("inputs_sheet", "--examples {input:q}")
+        step("results.figures.films:inputs_sheet", "--examples {input.examples:q}", REPORTING)
 
 
 CHECKED = list(rules.check_study.output)

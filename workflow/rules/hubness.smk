@@ -27,24 +27,23 @@ rule hubness_trial:
     params:
         settings=arguments(
             SETTINGS,
-            "hubness_neighbors",
-            "hubness_distance",
-            "hubness_folds",
-            "hubness_repeats",
             "seed",
+            k=SETTINGS["hubness_neighbors"],
+            **{name: SETTINGS[f"hubness_{name}"] for name in ("distance", "folds", "repeats")},
             name=lambda wildcards: unquote(wildcards.dataset),
             file=lambda wildcards: next(iter(dataset_files(wildcards)), None),
         ),
         contents=lambda wildcards: fingerprint(dataset_files(wildcards)),
     shell:
-        step("hubness_trial", "--out {output:q}")
+        step("studies.hubness.protocol:run_trial", "--out {output:q}")
 
 
 rule hubness_summary:
     input:
-        [WORK / f"hubness/{file_token(name)}.npz" for name in DATASETS],
+        mark(OUT.root, "hubness-comparison"),
+        trials=[WORK / f"hubness/{file_token(name)}.npz" for name in DATASETS],
     output:
-        OUT.hubness.comparison_files,
+        published("hubness-comparison"),
     log:
         LOGS / "hubness_summary.log",
     threads: 1
@@ -54,21 +53,22 @@ rule hubness_summary:
     params:
         settings=arguments(
             SETTINGS,
-            "hubness_distance",
-            "hubness_score",
-            **RESULTS,
+            "outdir",
+            part="hubness-comparison",
+            distance=SETTINGS["hubness_distance"],
+            score=SETTINGS["hubness_score"],
             names=list(DATASETS),
             origin="Data sets" if SETTINGS["hubness_data"] else "Generated and scikit-learn data sets",
         ),
     shell:
-        step("hubness_summary", "--trials {input:q}")
+        step("studies.hubness.results:write_comparison", "--files {input.trials:q}", REPORTING)
 
 
 rule hubness_dimensions:
     input:
-        MARK,
+        mark(OUT.root, "hubness-dimensions"),
     output:
-        OUT.hubness.dimension_files,
+        published("hubness-dimensions"),
     log:
         LOGS / "hubness_dimensions.log",
     threads: 1
@@ -76,9 +76,9 @@ rule hubness_dimensions:
         mem_mb=memory_mb(600),
         runtime=minutes(15),
     params:
-        settings=arguments(SETTINGS, "seed", **RESULTS),
+        settings=arguments(SETTINGS, "seed", "outdir", part="hubness-dimensions"),
     shell:
-        step("hubness_dimensions")
+        step("studies.hubness.results:write_dimensions", code=REPORTING)
 
 
 HUBNESS_STUDY_OUTPUTS = [*rules.hubness_summary.output, *rules.hubness_dimensions.output]

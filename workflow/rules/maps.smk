@@ -1,9 +1,11 @@
 # A probability for every pixel, from a detector that never saw the film's patient.
+JUDGED = set(STUDY.judged)
 
 
 def model_for(wildcards):
     fold = STUDY.fold_of(wildcards.film)
-    return OUT.detector(fold) if fold else OUT.model
+    # The choice of the model rests on the judged films, so it cannot map them.
+    return OUT.detector(fold) if fold else OUT.trained_model if wildcards.film in JUDGED else OUT.model
 
 
 rule map_film:
@@ -11,8 +13,7 @@ rule map_film:
         model=model_for,
         files=lambda wildcards: files_of([wildcards.film]),
     output:
-        files=film_outputs("{film}"),
-        mapped=OUT.mapped("{film}"),
+        OUT.mapped("{film}"),
     log:
         LOGS / "map_film/{film}.log",
     group:
@@ -24,16 +25,10 @@ rule map_film:
     params:
         settings=arguments(
             SETTINGS,
-            **RESULTS,
-            scoring=STUDY.scoring,
+            "outdir",
+            settings=STUDY.model_settings,
             note=STUDY.note,
-            sources=lambda wildcards: [STUDY.detector_source(wildcards.film)],
+            sources=lambda wildcards: [STUDY.source(wildcards.film)],
         ),
     shell:
-        step(
-            "map_film",
-            "--model {input.model:q} --files {output.files:q} --out {output.mapped:q}",
-        )
-
-
-MAP_OUTPUTS = maps_of(STUDY.mapped)
+        step("pipeline.steps:map_films", "--model {input.model:q} --out {output:q}", MAPPING)

@@ -1,17 +1,15 @@
 # Fitting the detector: once for each fold, and once for new patients.
-FIT_SETTINGS = ("detector", "scales", "scale_unit", "max_reference_points", "seed")
-SETS_THRESHOLD = {"min_deposit_mm2": SETTINGS["min_deposit_mm2"] if STUDY.graded else None}
-
-
-def pools(name):
-    return {"pool": str(OUT.pool(name)), "graded": [str(OUT.pool(f"graded-{name}"))] if STUDY.graded else []}
+FIT_SETTINGS = ("detector", "scales", "max_reference_points", "seed")
+POOLS = [OUT.pool("detector")] + [OUT.pool("graded")] * bool(STUDY.graded)
+# Only these decide a fold's fit. Its maps get the others from their own rule.
+OF_A_FOLD = ["scale_unit"] + ["min_deposit_mm2"] * bool(STUDY.graded)
 
 
 rule fit_model:
     input:
-        **pools("labelled" if STUDY.has_split else "training"),
+        POOLS,
     output:
-        OUT.model,
+        OUT.trained_model,
     log:
         LOGS / "fit_model.log",
     threads: 1
@@ -22,22 +20,16 @@ rule fit_model:
         settings=arguments(
             SETTINGS,
             *FIT_SETTINGS,
-            **SETS_THRESHOLD,
             held_out=[],
             fallback=STUDY.inputs.has_experiment,
-            for_prediction={
-                "read_options": STUDY.detector_options,
-                **STUDY.scoring,
-                "note": STUDY.note,
-            },
+            settings=STUDY.model_settings,
+            note=STUDY.note,
         ),
     shell:
-        step("fit_model", "--pool {input.pool:q} --graded {input.graded:q} --out {output:q}")
+        step("training.fitting:fit_model", "--pools {input:q} --out {output:q}")
 
 
 use rule fit_model as fit_detector with:
-    input:
-        unpack(lambda wildcards: pools(STUDY.pool_of(wildcards.fold))),
     output:
         OUT.detector("{fold}"),
     log:
@@ -46,7 +38,32 @@ use rule fit_model as fit_detector with:
         settings=arguments(
             SETTINGS,
             *FIT_SETTINGS,
-            **SETS_THRESHOLD,
             held_out=lambda wildcards: STUDY.held_out(wildcards.fold),
             fallback=lambda wildcards: STUDY.needs_fallback(wildcards.fold),
+            settings={key: STUDY.model_settings[key] for key in OF_A_FOLD},
         ),
+
+
+rule keep_model:
+    input:
+        mark(OUT.root, "model"),
+        [OUT.stamp("evaluation")] if STUDY.compares_models else [],
+        trained=OUT.trained_model,
+        pools=POOLS,
+        comparison=[OUT.model_comparison] if STUDY.compares_models else [],
+    output:
+        published("model"),
+    log:
+        LOGS / "keep_model.log",
+    localrule: True
+    threads: 1
+    resources:
+        mem_mb=memory_mb(600),
+        runtime=minutes(5),
+    params:
+        settings=arguments(SETTINGS, "outdir", part="model"),
+    shell:
+        step(
+            "training.fitting:keep_model",
+            "--trained {input.trained:q} --pools {input.pools:q} --comparison {input.comparison:q}",
+        )

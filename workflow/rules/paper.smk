@@ -4,16 +4,12 @@ from aortaknn.votes import VOTES
 
 
 def fold_arguments(**methods):
+    common = {"k": SETTINGS["neighbors"], "scales": SETTINGS["scales"], "seed": SETTINGS["seed"], **methods}
     return arguments(
         SETTINGS,
-        "neighbors",
-        "scales",
         "max_reference_points",
-        "seed",
-        fold=lambda wildcards: wildcards.fold,
         patients=lambda wildcards: STUDY.patients(STUDY.folds[wildcards.fold]),
-        feature_set=lambda wildcards: wildcards.feature_set,
-        **methods,
+        experiment=lambda wildcards: common | {"fold": wildcards.fold, "feature_set": wildcards.feature_set},
     )
 
 
@@ -30,9 +26,9 @@ FOLD_MEMORY = memory_mb(500 + STUDY.reference_points() * (2 + SETTINGS["neighbor
 
 rule run_fold:
     input:
-        pool=OUT.pool("training"),
+        pool=OUT.pool("experiment"),
         checked=OUT.study_facts,
-        examples=lambda wildcards: examples_of(STUDY.folds[wildcards.fold]),
+        examples=lambda wildcards: examples_of(STUDY.folds[wildcards.fold], "experiment"),
     output:
         WORK / "paper/{feature_set}/{fold}.npz",
     log:
@@ -44,7 +40,9 @@ rule run_fold:
     params:
         settings=fold_arguments(metrics=SETTINGS["metrics"], votes=SETTINGS["votes"]),
     shell:
-        step("run_fold", "--pool {input.pool:q} --examples {input.examples:q} --out {output:q}")
+        step(
+            "pipeline.steps:run_fold", "--pool {input.pool:q} --examples {input.examples:q} --out {output:q}"
+        )
 
 
 use rule run_fold as run_fold_with_every_vote with:
@@ -61,10 +59,10 @@ use rule run_fold as run_fold_with_every_vote with:
 
 rule summarize_paper:
     input:
-        [WORK / f"paper/{name}/{fold}.npz" for name in SETTINGS["feature_sets"] for fold in STUDY.folds],
+        mark(OUT.root, "paper"),
+        folds=[WORK / f"paper/{name}/{fold}.npz" for name in SETTINGS["feature_sets"] for fold in STUDY.folds],
     output:
-        OUT.paper_files,
-        OUT.experiment_facts,
+        published("paper"),
     log:
         LOGS / "summarize_paper.log",
     threads: 1
@@ -72,16 +70,19 @@ rule summarize_paper:
         mem_mb=memory_mb(600 + len(STUDY.evaluated) * len(SETTINGS["votes"]) / 2),
         runtime=minutes(15 + len(STUDY.evaluated) / 10),
     params:
-        settings=arguments(SETTINGS, "seed", **RESULTS, note=lambda wildcards: STUDY.accuracy_note),
+        settings=arguments(
+            SETTINGS, "seed", "outdir", part="paper", note=lambda wildcards: STUDY.accuracy_note
+        ),
     shell:
-        step("summarize_paper", "--folds {input:q}")
+        step("studies.adaptive_metrics.results:write_experiment", "--folds {input.folds:q}", REPORTING)
 
 
 rule summarize_votes:
     input:
-        [WORK / f"votes/all/{fold}.npz" for fold in STUDY.folds],
+        mark(OUT.root, "hubness-radiographs"),
+        folds=[WORK / f"votes/all/{fold}.npz" for fold in STUDY.folds],
     output:
-        OUT.hubness.radiograph_files,
+        published("hubness-radiographs"),
     log:
         LOGS / "summarize_votes.log",
     threads: 1
@@ -89,9 +90,15 @@ rule summarize_votes:
         mem_mb=memory_mb(600 + len(STUDY.evaluated) * 2),
         runtime=minutes(15 + len(STUDY.evaluated) / 5),
     params:
-        settings=arguments(SETTINGS, "seed", **RESULTS, note=lambda wildcards: STUDY.accuracy_note),
+        settings=arguments(
+            SETTINGS,
+            "seed",
+            "outdir",
+            part="hubness-radiographs",
+            note=lambda wildcards: STUDY.accuracy_note,
+        ),
     shell:
-        step("summarize_votes", "--folds {input:q}")
+        step("pipeline.steps:summarize_votes", "--folds {input.folds:q}", REPORTING)
 
 
 PAPER_OUTPUTS = [*rules.summarize_paper.output, *rules.inputs_sheet.output]

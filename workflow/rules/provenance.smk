@@ -1,6 +1,9 @@
-# What the results were made from, and the removal of those that are outdated.
-from aortaknn.plan.ledger import Job
-from aortaknn.sources import source_digest
+# What the results were made from, and the setting aside of those that are outdated.
+import atexit
+import sys
+
+from aortaknn._base.versions import library_versions
+from aortaknn.pipeline.ledger import Job
 
 
 def ledger_jobs():
@@ -8,31 +11,32 @@ def ledger_jobs():
         stage, due = Path(job.rule.snakefile).stem, workflow.dag.needrun(job)
         if job.rule.name in BATCHES:
             yield Job("scores", None, job.log, due)  # like those, the batches depend on every film
-            for film in BATCHES[job.rule.name]:
-                yield Job(stage, film, [*film_outputs(film), *mapped([film])], due)
+            yield from (Job(stage, film, mapped([film]), due) for film in BATCHES[job.rule.name])
         else:
             yield Job(stage, job.wildcards.get("film"), [*job.output, *job.log], due)
 
 
 onstart:
     with exit_on_input_error():
-        LEDGER.start(ledger_jobs())
+        sys.stderr.writelines(f"{line}\n" for line in LEDGER.start(ledger_jobs()))
 
 
-onsuccess:
-    LEDGER.finish()
+def forecast():
+    """Snakemake has no hook for a dry run, so this waits for the end of one."""
+    if workflow.dag and workflow.dryrun and any(job.due for job in ledger_jobs()):
+        sys.stderr.writelines(f"{line}\n" for line in LEDGER.forecast(ledger_jobs()))
 
 
-onerror:
-    LEDGER.finish()
+if workflow.is_main_process and workflow.modifier.is_main_snakefile():
+    atexit.register(forecast)
 
 
 rule record_provenance:
     input:
-        MARK,
+        mark(OUT.root, "settings"),
+        applied=STUDY.inputs.model_files,
     output:
-        OUT.settings,
-        OUT.versions,
+        published("settings"),
     log:
         LOGS / "record_provenance.log",
     localrule: True
@@ -41,29 +45,27 @@ rule record_provenance:
         mem_mb=memory_mb(300),
         runtime=minutes(1),
     params:
-        settings=arguments(
-            SETTINGS,
-            **RESULTS,
-            settings=SETTINGS | STUDY.inputs.paths,
-            code=source_digest(),
-        ),
-        # Any change starts a run, and so lets the ledger remove what it has outdated.
-        contents=lambda wildcards: [STUDY.fingerprint(), fingerprint(LEDGER.datasets)],
+        settings=arguments(SETTINGS, "outdir", settings=SETTINGS | STUDY.inputs.paths),
+        # Any change starts a run, and so lets the ledger set aside what it has outdated.
+        contents=lambda wildcards: [STUDY.fingerprint(), fingerprint(LEDGER.datasets), library_versions()],
     shell:
-        step("record_provenance")
+        step("pipeline.steps:record_settings", "--applied {input.applied:q}", REPORTING)
 
 
 UNREAD = sorted({STUDY.sheet, *STUDY.inputs.paths.values()} - set(STUDY.inputs.checksums))
-RECORDING = arguments(SETTINGS, **RESULTS, read=STUDY.inputs.checksums, unread=UNREAD)
+RECORDING = arguments(
+    SETTINGS, "outdir", read=STUDY.inputs.checksums, unread=UNREAD, ids=list(STUDY.own_columns)
+)
 
 
 rule record_inputs:
     input:
+        mark(OUT.root, "checksums"),
         declarable([STUDY.sheet]),
         examples_of(STUDY.labelled),
         rules.record_provenance.output,
     output:
-        OUT.checksums,
+        published("checksums"),
     log:
         LOGS / "record_inputs.log",
     localrule: True
@@ -75,7 +77,7 @@ rule record_inputs:
         settings=RECORDING,
         contents=lambda wildcards: STUDY.fingerprint(),
     shell:
-        step("record_inputs")
+        step("pipeline.steps:record_inputs", code=REPORTING)
 
 
 # An unannotated film is first read when it is mapped, which not every target does.
@@ -83,7 +85,7 @@ use rule record_inputs as record_mapped_inputs with:
     input:
         mapped(STUDY.mapped),
         graded(STUDY.graded),
-        OUT.checksums,
+        OUT.stamp("checksums"),
     output:
         touch(WORK / "inputs_recorded"),
     log:

@@ -1,5 +1,5 @@
 # From films with a reader's grades to what the detector learns from.
-from aortaknn.readings import clear_cells, mean_aac24
+from aortaknn.evaluation.readings import clear_cells, mean_aac24
 
 
 rule extract_graded:
@@ -21,21 +21,21 @@ rule extract_graded:
             SETTINGS,
             "points_per_image",
             "seed",
-            scoring=STUDY.scoring,
-            source=lambda wildcards: STUDY.detector_source(wildcards.film),
+            settings=STUDY.model_settings,
+            source=lambda wildcards: STUDY.source(wildcards.film),
             clear=lambda wildcards: clear_cells(STUDY.readings(wildcards.film)),
         ),
     shell:
-        step("extract_graded", "--out {output:q}")
+        step("training.graded:store_graded", "--out {output:q}")
 
 
 rule write_graded_pool:
     input:
-        lambda wildcards: graded(STUDY.graded_pool(wildcards.pool)),
+        graded(STUDY.graded),
     output:
-        OUT.pool("graded-{pool,training|labelled}"),
+        OUT.pool("graded"),
     log:
-        LOGS / "write_graded_pool/{pool}.log",
+        LOGS / "write_graded_pool.log",
     localrule: True
     threads: 1
     resources:
@@ -44,11 +44,8 @@ rule write_graded_pool:
     params:
         settings=arguments(
             SETTINGS,
-            patients=lambda wildcards: STUDY.patients(STUDY.graded_pool(wildcards.pool)),
-            needed=not STUDY.inputs.has_experiment,
-            totals=lambda wildcards: [
-                mean_aac24(STUDY.readings(film)) for film in STUDY.graded_pool(wildcards.pool)
-            ],
+            patients=STUDY.patients(STUDY.graded),
+            totals=[mean_aac24(STUDY.readings(film)) for film in STUDY.graded],
         ),
     shell:
-        step("write_graded_pool", "--graded {input:q} --out {output:q}")
+        step("training.pools:write_pool", "--examples {input:q} --out {output:q}")

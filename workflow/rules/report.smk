@@ -2,12 +2,12 @@
 rule write_report:
     input:
         PAPER_OUTPUTS if STUDY.inputs.has_experiment else [],
-        mapped(STUDY.mapped) if BATCHES else MAP_OUTPUTS,
+        mark(OUT.root, "report"),
         rules.record_provenance.output,
         SCORE_OUTPUTS,
         CHECKED,
     output:
-        OUT.report,
+        published("report"),
     log:
         LOGS / "write_report.log",
     localrule: True
@@ -16,6 +16,6 @@ rule write_report:
         mem_mb=memory_mb(400 + len(STUDY.mapped) / 20),
         runtime=minutes(20),
     params:
-        settings=arguments(SETTINGS, **RESULTS),
+        settings=arguments(SETTINGS, "outdir"),
     shell:
-        step("write_report")
+        step("pipeline.steps:write_report", code=REPORTING)

@@ -4,13 +4,11 @@ from dataclasses import asdict
 
 rule summarize_scores:
     input:
-        mapped=mapped(STUDY.mapped),
-        checked=CHECKED,
+        mark(OUT.root, "scores"),
+        mapped(STUDY.mapped),
+        CHECKED,
     output:
-        OUT.score_tables,
-        OUT.map_warnings,
-        OUT.own_columns,
-        OUT.detector_facts,
+        published("scores"),
     log:
         LOGS / "summarize_scores.log",
     threads: 1
@@ -18,25 +16,29 @@ rule summarize_scores:
         mem_mb=memory_mb(500 + len(STUDY.mapped) / 10),
         runtime=minutes(5 + len(STUDY.mapped) / 50),
     params:
-        settings=arguments(SETTINGS, **RESULTS, own_columns=STUDY.own_columns, warnings=STUDY.warnings),
+        settings=arguments(SETTINGS, "outdir", own_columns=STUDY.own_columns, warnings=STUDY.warnings),
     shell:
-        step("summarize_scores", "--mapped {input.mapped:q}")
+        step("pipeline.steps:summarize_scores", code=REPORTING)
 
 
 SCORE_OUTPUTS = list(rules.summarize_scores.output)
 
 if STUDY.judged:
+    AGREEMENT = [
+        *(OUT.reader_files if any(map(STUDY.readings, STUDY.judged)) else OUT.reader_tables),
+        *(OUT.mask_agreement_files if STUDY.evaluated else []),
+        *([OUT.model_comparison] if STUDY.compares_models else []),
+        OUT.evaluation_facts,
+    ]
 
     rule summarize_agreement:
         input:
+            mark(OUT.root, "evaluation"),
+            applied=STUDY.inputs.model_files,
             mapped=mapped(STUDY.judged),
             graded=graded(STUDY.graded),
         output:
-            OUT.reader_files if any(map(STUDY.readings, STUDY.judged)) else OUT.reader_tables,
-            OUT.mask_agreement_files if STUDY.evaluated else [],
-            [OUT.model_comparison] if STUDY.graded else [],
-            OUT.evaluation_facts,
-            touch(OUT.own_truth),
+            published("evaluation", AGREEMENT),
         log:
             LOGS / "summarize_agreement.log",
         threads: 1
@@ -47,7 +49,8 @@ if STUDY.judged:
             settings=arguments(
                 SETTINGS,
                 "seed",
-                **RESULTS,
+                "outdir",
+                part="evaluation",
                 note=STUDY.note,
                 patients={
                     STUDY.rows[film].id: STUDY.rows[film].patient for film in STUDY.judged + STUDY.graded
@@ -58,6 +61,10 @@ if STUDY.judged:
                 training=STUDY.training_facts,
             ),
         shell:
-            step("summarize_agreement", "--mapped {input.mapped:q} --graded {input.graded:q}")
+            step(
+                "pipeline.steps:summarize_agreement",
+                "--mapped {input.mapped:q} --graded {input.graded:q} --applied {input.applied:q}",
+                REPORTING,
+            )
 
     SCORE_OUTPUTS += rules.summarize_agreement.output

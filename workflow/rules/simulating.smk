@@ -1,11 +1,11 @@
 # The simulated cohort, for a study without a sheet.
-from aortaknn.plan.inputs import SIMULATED
+from aortaknn.pipeline.inputs import SIMULATED
 
 if STUDY.simulated:
 
     rule simulate_film:
         input:
-            records_mark(SIMULATED),
+            mark(SIMULATED),
         output:
             image=f"{SIMULATED}/images/sim{{number}}.dcm",
             mask=f"{SIMULATED}/masks/sim{{number}}.png",
@@ -19,13 +19,15 @@ if STUDY.simulated:
             mem_mb=memory_mb(400),
             runtime=minutes(2),
         params:
-            settings=arguments(SETTINGS, "seed", number=lambda wildcards: int(wildcards.number)),
+            settings=arguments(
+                SETTINGS, "seed", folder=SIMULATED, number=lambda wildcards: int(wildcards.number)
+            ),
         shell:
-            step("simulate_film", "--image {output.image:q}")
+            step("simulate.files:write_film")
 
     rule simulated_sheet:
         input:
-            records_mark(SIMULATED),
+            mark(SIMULATED),
         output:
             STUDY.sheet,
         log:
@@ -36,6 +38,6 @@ if STUDY.simulated:
             mem_mb=memory_mb(200),
             runtime=minutes(1),
         params:
-            settings=arguments(SETTINGS, "simulated_images"),
+            settings=arguments(SETTINGS, path=STUDY.sheet, count=SETTINGS["simulated_images"]),
         shell:
-            step("simulated_sheet", "--out {output:q}")
+            step("simulate.cohort:write_sheet")

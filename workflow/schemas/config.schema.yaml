@@ -4,6 +4,7 @@ $schema: https://json-schema.org/draft/2020-12/schema
 type: object
 additionalProperties: false
 properties:
+  config_format: { type: integer, const: 2, default: 2 }
   samples: { type: [string, "null"], default: null }
   readings: { type: [string, "null"], default: null }
   model: { type: [string, "null"], default: null }
@@ -12,12 +13,12 @@ properties:
   simulated_images: { type: integer, minimum: 2, maximum: 9999, default: 14 }
   seed: { type: integer, minimum: 0, maximum: 4294967295, default: 0 }
 
-  channel: { type: string, enum: [luminance, red, green, blue], default: luminance }
+  channel: { type: [string, "null"], enum: [luminance, red, green, blue, null], default: null }
   calcium_label: { type: [string, "null"], default: null }
   region_label: { type: [string, "null"], default: null }
-  region_behind_mm: { type: number, minimum: 0, maximum: 20, default: 3 }
-  region_ahead_mm: { type: number, minimum: 1, maximum: 80, default: 34 }
-  find_landmarks: { type: [boolean, "null"], default: null }
+  region_behind_mm: { type: [number, "null"], minimum: 0, maximum: 20, default: null }
+  region_ahead_mm: { type: [number, "null"], minimum: 1, maximum: 80, default: null }
+  find_landmarks: { type: [boolean, "null"], default: true }
 
   scales:
     type: array
@@ -54,13 +55,13 @@ properties:
       neighbors: { type: integer, minimum: 1, maximum: 1000, default: 150 }
       second_pass: { type: boolean, default: true }
 
-  min_deposit_mm2: { type: number, minimum: 0, default: 1 }
+  min_deposit_mm2: { type: [number, "null"], minimum: 0, default: null }
   category_cutoffs:
-    type: array
+    type: [array, "null"]
     items: { type: integer, minimum: 1, maximum: 24 }
     minItems: 2
     maxItems: 2
-    default: [2, 6]
+    default: null
 
   hubness_data: { type: [string, "null"], default: null }
   hubness_neighbors: { type: integer, minimum: 2, maximum: 1000, default: 10 }

@@ -11,9 +11,9 @@ from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from aortaknn._base.errors import InputError, unknown
 from aortaknn.classifier.knn import Knn
 from aortaknn.classifier.transformer import AS_POINTS, MetricTransformer, check_neighbor_count
-from aortaknn.errors import InputError, unknown
 from aortaknn.hubness import ReducedIndex, index_by_distance
 from aortaknn.metrics import METRICS
 from aortaknn.votes import vote_class

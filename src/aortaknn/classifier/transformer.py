@@ -13,10 +13,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.sparsefuncs import mean_variance_axis, min_max_axis
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from aortaknn.errors import InputError, unknown
+from aortaknn._base.errors import InputError, unknown
+from aortaknn._base.runtime import serial_blas
 from aortaknn.metrics import METRICS, WITHOUT_LABELS, fit_metric
 from aortaknn.metrics.base import inverse_deviation, varies
-from aortaknn.runtime import serial_blas
 
 AS_POINTS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64}
 _MOST_DENSIFIED_CELLS = 2**26  # half a gigabyte

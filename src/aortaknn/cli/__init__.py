@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 import aortaknn
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 
 _COMMANDS = ("run", "init", "check", "predict", "evaluate", "review", "train")
 

@@ -3,15 +3,16 @@
 import argparse
 import csv
 import sys
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 
 if TYPE_CHECKING:
-    from aortaknn.geometry import Film
+    from aortaknn.film import Film
     from aortaknn.io.options import ReadOptions
+    from aortaknn.io.raw import RawFilm
     from aortaknn.io.sheet import SheetRow
 
 _COLUMNS = ("id", "rows", "columns", "spacing_mm", "region_pixels", "mask_pixels")
@@ -37,14 +38,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from aortaknn.io import absurd_settings, cohort, duplicate_warnings, file_token, pixel_digest
-    from aortaknn.io.options import ReadOptions
-    from aortaknn.io.raw import NO_SPACING
+    from aortaknn.detector import load_model
+    from aortaknn.io import cohort
+    from aortaknn.io.quality import duplicate_warnings, pixel_digest
+    from aortaknn.io.raw import NO_SPACING, read_row
     from aortaknn.io.sheet import parse_sheet
-    from aortaknn.plan import Study
+    from aortaknn.pipeline.configuring import absurd_settings
+    from aortaknn.pipeline.study import Study
+    from aortaknn.settings import stated
 
     settings = _settings(arguments)
-    options = ReadOptions(**{field.name: settings[field.name] for field in fields(ReadOptions)})
     sheet = parse_sheet(arguments.sheet)
     rows, problems = sheet.sound_rows, sheet.complaints
     if arguments.draw:
@@ -58,17 +61,16 @@ def run(arguments: argparse.Namespace) -> int:
         except InputError as error:
             untrainable = [" ".join(str(error).splitlines())]
     if study and study.inputs.applies_model:
-        from aortaknn.detector import load_model
+        model = load_model(*study.inputs.model_files)
+    own = model or load_model().with_settings({"scale_unit": settings["scale_unit"]})
+    options = own.with_settings(stated(settings)).read_options
 
-        model = load_model(study.inputs.paths.get("model"))
-        options = replace(model.read_options, **study.detector_options)
-    digests, marks, calcium = [], [], []
+    digests, marks, calcium, planes = [], [], [], []
     table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(_COLUMNS)
     for row in rows:
-        find = study.finds_landmarks(file_token(row.id)) if study else bool(settings["find_landmarks"])
         try:
-            film = _load(row, options, bool(model and model.finds_landmarks) if find is None else find)
+            film = _located(raw := read_row(row, options, find_landmarks=settings["find_landmarks"]), options)
         except InputError as error:
             problems += str(error).splitlines()
             continue
@@ -85,9 +87,10 @@ def run(arguments: argparse.Namespace) -> int:
         warnings += [f"Row {row.id!r}: {warning}" for warning in film.warnings]
         digests.append((row.id, row.patient, digest := pixel_digest(film)))
         marks.append((row.id, digest, cohort.annotation_marks(row, film)))
+        planes.append((row.id, raw.spacing_plane))
         calcium += [] if film.mask is None else [film.mask.any()]
         if arguments.draw:
-            from aortaknn.figures.films import film_picture
+            from aortaknn.results.figures.films import film_picture
 
             film_picture(film, _picture_path(arguments.draw, row))
     if calcium and not any(calcium) and (not study or study.inputs.has_experiment):
@@ -95,7 +98,7 @@ def run(arguments: argparse.Namespace) -> int:
     if problems:  # they are what the plan stumbled on, or would make it say something else
         untrainable = []
     warnings += duplicate_warnings(digests) + cohort.shared_annotation_warnings(marks)
-    warnings += cohort.mixed_plane_warnings((row.id, cohort.spacing_plane(row)) for row in rows)
+    warnings += cohort.mixed_plane_warnings(planes)
     warnings += [f"{reason} (This stops training, not prediction.)" for reason in untrainable]
     if arguments.strict and (stops_a_run or untrainable) and not problems:
         problems = ["A run would not get through, for the reasons above (--strict)."]
@@ -106,34 +109,31 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    from aortaknn import settings
+    from aortaknn.pipeline.configuring import configured
 
-    given = settings.read_config(own) if (own := Path("config.yaml")).is_file() else {}
-    if arguments.configfile:
-        given |= settings.read_config(arguments.configfile)
+    typed = {}
     for pair in arguments.config:
         key, equals, value = pair.partition("=")
         if not equals:
             raise InputError(f"--config takes KEY=VALUE, not {pair!r}. Put the sheet before --config.")
-        given[key] = value
-    return settings.resolve(given | {"samples": arguments.sheet})
+        typed[key] = value
+    files = [*filter(Path.is_file, [Path("config.yaml")]), *filter(None, [arguments.configfile])]
+    return configured(typed | {"samples": arguments.sheet}, files)
 
 
-def _load(row: "SheetRow", options: "ReadOptions", find: bool) -> "Film":
-    """A missing pixel size is only a warning here, so that the rest of the row is still shown."""
-    from aortaknn.doubts.flags import FLAGS, corner_flags
-    from aortaknn.spine.loading import load_located
+def _located(raw: "RawFilm", options: "ReadOptions") -> "Film":
+    from aortaknn.detector.doubts.flags import FLAGS, corner_flags
+    from aortaknn.detector.locating import located
 
-    located = load_located(row, replace(options, scale_unit="px"), find=find)
-    film, warnings = located.film, []
-    if find and not row.landmarks:
-        warnings += [f"Flag {flag}: {FLAGS[flag]}." for flag in sorted(corner_flags(located))]
-    return replace(film, warnings=(*warnings, *film.warnings))
+    place = located(raw, options)
+    flags = corner_flags(place) if raw.finds_landmarks and raw.landmarks is None else ()
+    warnings = [f"Flag {flag}: {FLAGS[flag]}." for flag in sorted(flags)]
+    return replace(place.film, warnings=(*warnings, *place.film.warnings))
 
 
 def _summary(film: "Film") -> tuple[object, ...]:
+    from aortaknn._base.tables import as_text
     from aortaknn.io.sheet import format_spacing
-    from aortaknn.tables import as_text
 
     mask_pixels = "" if film.mask is None else film.mask.sum()
     return (
@@ -153,7 +153,7 @@ def _picture_path(folder: Path, row: "SheetRow") -> Path:
 
 def _refuse_overwriting(folder: Path, rows: "list[SheetRow]") -> None:
     """Images and masks are often named <id>.png too."""
-    from aortaknn.figures.films import is_film_picture
+    from aortaknn.results.figures.films import is_film_picture
 
     if folder.is_file():
         raise InputError(f"--draw {folder} is a file. Name a folder.")

@@ -32,8 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from aortaknn.outputs import Outputs
-    from aortaknn.validation.evaluating import evaluate
+    from aortaknn.results.evaluating import evaluate
+    from aortaknn.results.outputs import Outputs
 
     found = evaluate(
         arguments.folder,
@@ -55,8 +55,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _quoted(table: "pd.DataFrame", titles: dict[str, str]) -> str:
-    from aortaknn.report.wording import counted, interval, number
-    from aortaknn.tables import as_records
+    from aortaknn._base.tables import as_records
+    from aortaknn.results.report.wording import counted, interval, number
 
     rows = {row["measure"]: row for row in as_records(table)}
     parts = [

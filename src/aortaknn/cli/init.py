@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 
 _FOLDERS = {"image": "images", "mask": "masks", "region": "regions", "landmarks": "landmarks"}
 
@@ -26,9 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from aortaknn._base.storage import write_text
     from aortaknn.io.drafting import draft_rows, sheet_text
     from aortaknn.settings import default_config_text
-    from aortaknn.storage import write_text
 
     folder = arguments.directory
     config, sheet = folder / "config.yaml", folder / "samples.csv"
@@ -43,8 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
         )
     rows, notes = draft_rows(_sources(arguments), folder)
     write_text(sheet, sheet_text(rows))
-    settings = default_config_text().replace("samples: null", f"samples: {sheet.name}", 1)
-    write_text(config, settings.replace("find_landmarks: null", "find_landmarks: true", 1))
+    write_text(config, default_config_text().replace("samples: null", f"samples: {sheet.name}", 1))
     _warn(notes)
     todo = (
         "Fill in patient, and spacing_mm where the images lack it"

@@ -7,10 +7,10 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 
 if TYPE_CHECKING:
-    from aortaknn.prediction import Outcome
+    from aortaknn.results.predicting import Outcome
 
 _MOST_NAMED = 12
 
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--find-landmarks",
         action=argparse.BooleanOptionalAction,
-        help="find the corners of films that have none (default: yes, except with a model of format 1)",
+        help="find the corners of films that have none (default: yes)",
     )
     parser.add_argument("--cores", metavar="N", type=int, help="films to score at once (default: every core)")
     parser.add_argument(
@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from aortaknn.prediction import predict
+    from aortaknn.results.predicting import predict
 
     first, *rest = arguments.inputs
     model, inputs = (first, rest) if _is_model(first, bool(rest)) else (None, arguments.inputs)
@@ -64,7 +64,7 @@ def run(arguments: argparse.Namespace) -> int:
         cores=arguments.cores,
         segmentations=arguments.segmentations,
     )
-    for warning in [*outcome.warnings, *_review_warnings(arguments.out)]:
+    for warning in outcome.warnings:
         print(f"warning: {warning}", file=sys.stderr)
     for reason in outcome.failures.values():
         print(f"error: {reason}", file=sys.stderr)
@@ -73,14 +73,17 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def summary(outcome: "Outcome", out: Path) -> str:
-    from aortaknn.doubts import FLAGS
-    from aortaknn.outputs import Outputs
+    from aortaknn.detector.doubts import FLAGS
+    from aortaknn.results.outputs import Outputs
 
     outputs, doubted = Outputs(out), [row for row in outcome.scores if row["status"] == "check"]
     ok = len(outcome.scores) - len(doubted)
     lines = [f"{ok} ok, {len(doubted)} to check, {len(outcome.failures)} failed."]
     if outcome.skipped:
         lines[0] += f" Already done before: {len(outcome.skipped)}."
+    if reasons := Counter(name for changed in outcome.redone.values() for name in changed):
+        why = ", ".join(f"{name} ({count})" for name, count in reasons.most_common())
+        lines.append(f"Scored again: {len(outcome.redone)}, because of {why}.")
     if doubted:
         lines.append(f"To check: {_named([row['id'] for row in doubted])}.")
         flags = Counter(flag for row in doubted for flag in row["flags"].split(";"))
@@ -98,17 +101,6 @@ def summary(outcome: "Outcome", out: Path) -> str:
     if outcome.scores:
         lines.append(f"To check and correct the films: {shlex.join(['aortaknn', 'review', str(out)])}")
     return "\n".join(lines)
-
-
-def _review_warnings(out: Path) -> list[str]:
-    from aortaknn.prediction.folder import PredictionFolder
-    from aortaknn.review.sheet import is_outdated
-
-    folder = PredictionFolder(out)
-    sheet = folder.outputs.review.sheet
-    if sheet.exists() and is_outdated(folder.outputs, folder.results(), folder.own_columns()):
-        return [f"{sheet} is out of date. Start `aortaknn review` once, which writes it again."]
-    return []
 
 
 def _named(ids: list[str]) -> str:

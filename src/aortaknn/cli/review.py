@@ -12,8 +12,9 @@ import webbrowser
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 
 _LOOPBACK = "127.0.0.1"
 
@@ -34,11 +35,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     import waitress
 
-    from aortaknn.prediction.summaries import Summaries
+    from aortaknn.results.views import update_report
     from aortaknn.review.folder import ReviewFolder
     from aortaknn.review.publishing import Publisher
     from aortaknn.review.server import LARGEST_REQUEST, make_app
-    from aortaknn.validation.folders import automatic_results
 
     folder, token = ReviewFolder(arguments.folder, _reader(arguments.reader)), secrets.token_urlsafe(24)
     try:
@@ -49,7 +49,10 @@ def run(arguments: argparse.Namespace) -> int:
         ) from None
     port = listening.getsockname()[1]
     address = f"http://{_LOOPBACK}:{port}/?token={token}"
-    with closing(Publisher(folder.outputs, folder.size)) as publisher:
+    with (
+        closing(Publisher(folder.results, folder.size)) as publisher,
+        TemporaryDirectory(prefix="aortaknn-") as private,
+    ):
         server = waitress.create_server(
             make_app(folder, publisher, token),
             sockets=[listening],
@@ -61,7 +64,9 @@ def run(arguments: argparse.Namespace) -> int:
         if "SSH_CONNECTION" in os.environ:
             print(f"First, on your own computer: ssh -N -L {port}:{_LOOPBACK}:{port} {socket.gethostname()}")
         elif not arguments.no_browser and _has_screen():
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            threading.Thread(
+                target=webbrowser.open, args=[_redirect(Path(private), address)], daemon=True
+            ).start()
         print("Every edit is saved at once. Ctrl-C stops the page.", flush=True)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with ThreadPoolExecutor(1) as background:  # it waits: native code that outlives Python aborts it
@@ -69,13 +74,21 @@ def run(arguments: argparse.Namespace) -> int:
             server.run()
     if publisher.problem:
         raise InputError(f"{publisher.problem} Then start `aortaknn review` again, which writes them.")
-    if folder.outputs.report.exists() and folder.outputs.review.corrections.exists():
-        for warning in Summaries(folder.outputs, automatic_results(folder.outputs)).write_report():
-            print(f"warning: {warning}", file=sys.stderr)
+    if folder.outputs.report.exists():
+        with folder.results.lock:
+            warnings = update_report(folder.results, folder.results.films())
+        sys.stderr.writelines(f"warning: {text}\n" for text in warnings + folder.results.custody.notices)
     print(f"The scores are in {folder.outputs.scores}.")
     if folder.outputs.review.sheet.exists():
         print(f"To train on the reviewed films, give a study this sheet: {folder.outputs.review.sheet}")
     return 0
+
+
+def _redirect(private: Path, address: str) -> str:
+    """A file that leads to the page. Other accounts can read the browser's command line, but not this."""
+    (page := private / "review.html").touch(mode=0o600)
+    page.write_text(f'<!doctype html><meta http-equiv="refresh" content="0;url={address}">', encoding="utf-8")
+    return page.as_uri()
 
 
 def _reader(given: str | None) -> str:

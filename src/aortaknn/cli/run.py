@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 
 _PROFILE_OPTIONS = ("--profile", "--workflow-profile")
 

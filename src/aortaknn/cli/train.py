@@ -4,8 +4,8 @@ import argparse
 from importlib.util import find_spec
 from pathlib import Path
 
-from aortaknn.bundled import FILTERS_FILE, MODEL_FILE, SPINE_FILE
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
+from aortaknn.detector.bundled import FILTERS_FILE, MODEL_FILE, SPINE_FILE
 
 _FILES = {"filters": FILTERS_FILE, "model": MODEL_FILE, "spine": SPINE_FILE}
 
@@ -46,15 +46,15 @@ def run(arguments: argparse.Namespace) -> int:
         )
 
     if part == "model":
-        from aortaknn.training.references import STRIPS, draw_model
+        from aortaknn.training.bundled.references import STRIPS, draw_model
 
         draw_model(sheet, arguments.out, frontal=frontal, strips=arguments.steps or STRIPS, seed=seed)
     elif part == "filters":
-        from aortaknn.training.filters import STEPS, train_filters
+        from aortaknn.training.bundled.filters import STEPS, train_filters
 
         train_filters(sheet, out, frontal=frontal, steps=arguments.steps or STEPS, seed=seed)
     else:
-        from aortaknn.training.spine import recipe
+        from aortaknn.training.bundled.spine import recipe
 
         recipe.train_spine_finder(sheet, frontal, out, arguments.steps or recipe.STEPS, seed)
     print(f"Wrote {out}.")

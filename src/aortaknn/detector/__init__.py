@@ -1,8 +1,6 @@
-"""Film → probability map, from labelled examples; and the model file that carries that."""
+"""A film → its spine, map, grades and flags. `analyse` is the way in, and a `Model` holds what was learnt."""
 
-from aortaknn.detector.detector import Detector
-from aortaknn.detector.method import Detection, Recipe
-from aortaknn.detector.model import Model
-from aortaknn.detector.model_file import load_model, save_model
+import lazy_loader
 
-__all__ = ["Detection", "Detector", "Model", "Recipe", "load_model", "save_model"]
+# Loaded on first use: the workflow's plan needs only the names of the feature sets.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -13,12 +13,12 @@ from scipy.special import expit, logit
 
 from aortaknn.detector.calibration import area_threshold, judged_points, platt_scaling
 from aortaknn.detector.detector import Detector, patches_of
+from aortaknn.detector.features import Examples
+from aortaknn.detector.features.examples import pooled_labels, pooled_weights
 from aortaknn.detector.method import Recipe
 from aortaknn.detector.model_file import load_model
 from aortaknn.detector.on_learnt import OnLearnt
 from aortaknn.detector.on_strip import SECOND_SCHEDULE
-from aortaknn.features import Examples
-from aortaknn.features.examples import pooled_labels, pooled_weights
 
 BUNDLED_FEATURES = "learnt"
 BUNDLED_AS_PATIENTS = 7  # a study of this many patients counts as much as the bundled detector

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from aortaknn._base.runtime import thread_count
 from aortaknn.classifier.knn import Knn
 from aortaknn.detector.detector import Detector
+from aortaknn.detector.features import Examples
+from aortaknn.detector.features.paper import scale_space
 from aortaknn.detector.method import Passes
-from aortaknn.features import Examples
-from aortaknn.features.paper import scale_space
-from aortaknn.geometry import Film, bounding_window
-from aortaknn.runtime import thread_count
+from aortaknn.film import Film, bounding_window
 
 _PIXELS_AT_ONCE = 200_000
 

@@ -8,9 +8,9 @@ streak counts for more when it continues, or lies opposite, a clear one. The pri
 import numpy as np
 from scipy.special import expit
 
-from aortaknn.features.strip import AHEAD_MM, Strip, filter_matrix, interpolate, smooth
-from aortaknn.geometry.aorta import TRACING_PRIOR, AortaPrior
-from aortaknn.runtime import serial_blas
+from aortaknn._base.runtime import serial_blas
+from aortaknn.detector.features.strip import AHEAD_MM, Strip, filter_matrix, interpolate, smooth
+from aortaknn.film.aorta import TRACING_PRIOR, AortaPrior
 
 CONTEXT_VERSION = 1  # raise it when a column's meaning changes: a stored model names the one that it needs
 CONTEXT_COLUMNS = (

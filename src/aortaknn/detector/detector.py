@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from aortaknn.classifier.knn import Knn
+from aortaknn.detector.features import FEATURE_SETS, Examples
 from aortaknn.detector.method import Definitions, Detection, Method, Passes, Recipe
 from aortaknn.detector.on_learnt import OnLearnt
 from aortaknn.detector.on_pixels import OnPixels
 from aortaknn.detector.on_strip import OnStrip
-from aortaknn.features import FEATURE_SETS, Examples
-from aortaknn.geometry import Film
+from aortaknn.film import Film
 
 
 def method_for(recipe: Recipe, definitions: Definitions) -> Method:

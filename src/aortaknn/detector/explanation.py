@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from aortaknn.detector.detector import Detector
+from aortaknn.detector.features.patches import patches
 from aortaknn.detector.method import Detection
-from aortaknn.features.patches import patches
-from aortaknn.geometry import Film
+from aortaknn.film import Film
 from aortaknn.scoring import Deposit
 
 VOTERS_SHOWN = 5

@@ -4,7 +4,7 @@ import numpy as np
 
 from aortaknn.detector.detector import Detector
 from aortaknn.detector.method import Detection
-from aortaknn.geometry import Film, bounding_window
+from aortaknn.film import Film, bounding_window
 from aortaknn.metrics.base import inverse_deviation
 from aortaknn.neighbors import NeighborIndex
 

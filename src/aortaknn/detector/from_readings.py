@@ -10,10 +10,10 @@ from scipy.special import expit, logit
 
 from aortaknn.detector.adapting import BUNDLED_AS_PATIENTS, adapt, bundled_detector
 from aortaknn.detector.detector import Detector
+from aortaknn.detector.features import Examples
+from aortaknn.detector.features.strip import Strip
 from aortaknn.detector.method import Recipe
 from aortaknn.detector.on_learnt import OnLearnt
-from aortaknn.features import Examples
-from aortaknn.features.strip import Strip
 from aortaknn.scoring import score_grid
 
 # However many films there are, their calcium is simulated, and may not outweigh the bundled detector.

@@ -9,11 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from aortaknn.features import Examples
-from aortaknn.features.patches import patches
-from aortaknn.features.sampling import draw_pixels
-from aortaknn.features.strip import straighten
-from aortaknn.geometry import Film
+from aortaknn.detector.features import Examples
+from aortaknn.detector.features.patches import patches
+from aortaknn.detector.features.sampling import draw_pixels
+from aortaknn.detector.features.strip import straighten
+from aortaknn.film import Film
 from aortaknn.scoring.walls import WallLine
 from aortaknn.simulate import insert_calcium
 

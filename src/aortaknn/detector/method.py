@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import expit
 
 from aortaknn.classifier.knn import Knn
-from aortaknn.features import Examples
-from aortaknn.features.scale_space import tiles
-from aortaknn.geometry import Film, bounding_window
-from aortaknn.geometry.aorta import TRACING_PRIOR, AortaPrior
+from aortaknn.detector.features import Examples
+from aortaknn.detector.features.scale_space import tiles
+from aortaknn.film import Film, bounding_window
+from aortaknn.film.aorta import TRACING_PRIOR, AortaPrior
 from aortaknn.metrics import Metric
 
 _TILE = 256, 256  # pixels classified at once, which is all that memory must hold of the features

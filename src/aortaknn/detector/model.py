@@ -1,17 +1,17 @@
 """A model: detectors, and the settings with which films are read and scored for them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from aortaknn._base.errors import InputError
 from aortaknn.detector.detector import Detector
 from aortaknn.detector.explanation import Explanation, explain
 from aortaknn.detector.familiarity import strangeness
-from aortaknn.errors import InputError
-from aortaknn.features import FEATURE_SETS
-from aortaknn.geometry import Film
+from aortaknn.detector.features import FEATURE_SETS
+from aortaknn.film import Film
 from aortaknn.io import ReadOptions
 from aortaknn.scoring import CATEGORY_CUTOFFS, MIN_DEPOSIT_MM2, FilmScore, score_film
 
@@ -42,7 +42,7 @@ class Model:
     min_deposit_mm2: float = MIN_DEPOSIT_MM2
     category_cutoffs: Sequence[int] = CATEGORY_CUTOFFS
     note: str = ""  # on the training data, such as "Simulated images"
-    finds_landmarks: bool = True  # whether `aortaknn.predict` runs the spine finder, unless it is told
+    trained_on: Sequence[str] = ()  # the films' `pixel_digest`s. Their ids could identify a patient
 
     @property
     def note_on_results(self) -> str:
@@ -58,8 +58,20 @@ class Model:
                 return name
         raise InputError(f"Row {film.id!r}: this model needs landmarks and a pixel size.")
 
-    def facts(self, feature_set: str, options: ReadOptions) -> dict[str, Any]:
-        """What a report says of the maps that its detector of this feature set makes of films so read."""
+    @property
+    def settings(self) -> dict[str, Any]:
+        """By which it reads and scores films, under their keys in the config."""
+        scoring = {"min_deposit_mm2": self.min_deposit_mm2, "category_cutoffs": list(self.category_cutoffs)}
+        return asdict(self.read_options) | scoring
+
+    def with_settings(self, settings: Mapping[str, Any]) -> "Model":
+        """With some of those changed."""
+        options = self.settings | dict(settings)
+        scoring = {key: options.pop(key) for key in ("min_deposit_mm2", "category_cutoffs")}
+        return replace(self, read_options=ReadOptions(**options), **scoring)
+
+    def facts(self, feature_set: str) -> dict[str, Any]:
+        """What a report says of the maps that its detector of this feature set makes."""
         detector = self.detectors[feature_set]
         recipe = {
             key: getattr(detector.recipe, key) for key in ("metric", "vote", "neighbors", "second_pass")
@@ -67,10 +79,7 @@ class Model:
         return {
             "detector": {"feature_set": self.asked_for, **recipe},
             "smoothing_mm": detector.definitions.smoothing_mm,
-            "region_behind_mm": options.region_behind_mm,
-            "region_ahead_mm": options.region_ahead_mm,
-            "min_deposit_mm2": self.min_deposit_mm2,
-            "category_cutoffs": self.category_cutoffs,
+            **self.settings,
         }
 
     def predict(self, film: Film) -> Prediction:

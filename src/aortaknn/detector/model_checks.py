@@ -3,8 +3,8 @@
 import numpy as np
 
 from aortaknn.detector.context import CONTEXT_VERSION
+from aortaknn.detector.features import FEATURE_SETS
 from aortaknn.detector.model_formats import Header, UnusableModel
-from aortaknn.features import FEATURE_SETS
 from aortaknn.settings import schema_problems
 
 _STEEPEST = 1e4  # fitted slopes and intercepts are below 100
@@ -32,7 +32,9 @@ def check_header(header: Header) -> None:
             raise _damaged("its aorta or smoothing_mm has an impossible length.")
     if not (cutoffs := header["category_cutoffs"])[0] < cutoffs[1]:
         raise _damaged(f"its category_cutoffs, {cutoffs}, do not rise.")
-    if not np.isfinite([value for value in shared.values() if isinstance(value, float)]).all():
+    if not np.isfinite(
+        [float(value) for key, value in shared.items() if key.endswith(("_mm", "_mm2"))]
+    ).all():
         raise _damaged("one of its settings is not a number.")
 
 

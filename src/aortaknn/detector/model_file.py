@@ -12,26 +12,27 @@ from typing import Any
 import numpy as np
 
 import aortaknn
-from aortaknn.bundled import BUNDLED, FILTERS_FILE, MODEL_FILE
+from aortaknn._base.errors import InputError
+from aortaknn._base.storage import StrPath, json_array, under, write_arrays
 from aortaknn.classifier.knn import Knn
+from aortaknn.detector.bundled import BUNDLED, FILTERS_FILE, MODEL_FILE
 from aortaknn.detector.context import CONTEXT_COLUMNS, CONTEXT_VERSION
 from aortaknn.detector.detector import Detector
+from aortaknn.detector.features import FEATURE_SETS
+from aortaknn.detector.features.patches import PATCH_SIDE
 from aortaknn.detector.method import Definitions, Recipe
 from aortaknn.detector.model import Model
 from aortaknn.detector.model_checks import check_header, feature_sets_of
 from aortaknn.detector.model_formats import FORMAT_VERSION, Header, UnusableModel, upgraded
-from aortaknn.errors import InputError
-from aortaknn.features import FEATURE_SETS
-from aortaknn.features.patches import PATCH_SIDE
-from aortaknn.geometry.aorta import AortaPrior
+from aortaknn.film.aorta import AortaPrior
 from aortaknn.io import ReadOptions
 from aortaknn.metrics import Metric
-from aortaknn.storage import StrPath, json_array, under, write_arrays
 from aortaknn.votes import VOTES
 
 LARGEST_MODEL_BYTES = 4 * 2**30  # unpacked
 
 _FORMAT = "aortaknn model"
+_AS_FIRST_DIGESTED = {"format_version": 2, "finds_landmarks": True}  # a new format must not rename a model
 _NUMBERS = ("slope", "intercept", "threshold", "first_weight")
 _PATCHES = ("patches", "patch_films", "patch_pixels")
 # What NumPy, zipfile and our own checks raise on a file that is not whole.
@@ -86,9 +87,10 @@ def load_model(path: StrPath | None = None) -> Model:
                 )
             header = json.loads(str(archive["header"]))
             _require(header["format"] == _FORMAT and header["format_version"] >= 1)
-            check_header(header := upgraded(header))
+            arrays = dict(archive)
+            check_header(header := upgraded(header, arrays))
             detectors = {
-                name: _detector(one, under(f"{name}.", archive), path.with_name(FILTERS_FILE))
+                name: _detector(one, under(f"{name}.", arrays), path.with_name(FILTERS_FILE))
                 for name, one in header["detectors"].items()
             }
         _require(bool(detectors) and isinstance(header["note"], str) and header["asked_for"] in FEATURE_SETS)
@@ -100,7 +102,7 @@ def load_model(path: StrPath | None = None) -> Model:
             float(header["min_deposit_mm2"]),
             tuple(header["category_cutoffs"]),
             header["note"],
-            bool(header["finds_landmarks"]),
+            tuple(map(str, header["trained_on"])),
         )
     except UnusableModel as error:
         raise InputError(f"{path} {error}") from None
@@ -115,6 +117,7 @@ def load_model(path: StrPath | None = None) -> Model:
 def model_digest(model: Model) -> str:
     """A short name for all that a model holds, whichever file it came from."""
     header, arrays = _contents(model)
+    header = {key: value for key, value in header.items() if key != "trained_on"} | _AS_FIRST_DIGESTED
     digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
     for array in arrays.values():
         digest.update(np.ascontiguousarray(array).tobytes())
@@ -131,7 +134,7 @@ def _contents(model: Model) -> tuple[Header, dict[str, np.ndarray]]:
         "min_deposit_mm2": float(model.min_deposit_mm2),
         "category_cutoffs": list(model.category_cutoffs),
         "note": model.note,
-        "finds_landmarks": model.finds_landmarks,
+        "trained_on": list(model.trained_on),
     }
     return header, {
         f"{name}.{key}": array for name, one in model.detectors.items() for key, array in _arrays(one).items()

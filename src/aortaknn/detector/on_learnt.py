@@ -11,10 +11,10 @@ from functools import partial
 import numpy as np
 
 from aortaknn.classifier.knn import Knn
+from aortaknn.detector.features import Examples, anatomical, learnt
+from aortaknn.detector.features.strip import Strip, interpolate
 from aortaknn.detector.method import Definitions, Recipe
 from aortaknn.detector.on_strip import OnStrip, strip_and_cells, strip_log_odds
-from aortaknn.features import Examples, anatomical, learnt
-from aortaknn.features.strip import Strip, interpolate
 
 SECOND_COLUMNS = "learnt, second pass"  # a table of `Examples`
 

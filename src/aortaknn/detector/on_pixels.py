@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from aortaknn.classifier.knn import Knn
+from aortaknn.detector.features import FEATURE_SETS, Examples
+from aortaknn.detector.features.examples import pooled_labels
 from aortaknn.detector.method import Detection, Fit, Passes, Recipe, fill_region, knn_over
-from aortaknn.features import FEATURE_SETS, Examples
-from aortaknn.features.examples import pooled_labels
-from aortaknn.geometry import Film
+from aortaknn.film import Film
 from aortaknn.metrics import fit_metric
 
 

@@ -7,8 +7,22 @@ from functools import partial
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
+from aortaknn._base.errors import InputError
+from aortaknn._base.runtime import in_threads, serial_blas
 from aortaknn.classifier.knn import Knn
 from aortaknn.detector.context import CONTEXT_COLUMNS, context_planes
+from aortaknn.detector.features import FEATURE_SETS, Examples
+from aortaknn.detector.features.examples import pooled_labels
+from aortaknn.detector.features.sets import Planes
+from aortaknn.detector.features.strip import (
+    AHEAD_MM,
+    ALONG_MM,
+    Strip,
+    interpolate,
+    smooth,
+    straighten,
+    within_reach,
+)
 from aortaknn.detector.method import (
     Definitions,
     Detection,
@@ -19,15 +33,9 @@ from aortaknn.detector.method import (
     fill_region,
     knn_over,
 )
-from aortaknn.errors import InputError
-from aortaknn.features import FEATURE_SETS, Examples
-from aortaknn.features.examples import pooled_labels
-from aortaknn.features.sets import Planes
-from aortaknn.features.strip import AHEAD_MM, ALONG_MM, Strip, interpolate, smooth, straighten, within_reach
-from aortaknn.geometry import Film
+from aortaknn.film import Film
 from aortaknn.metrics import Training, fit_metric
 from aortaknn.metrics.optimized import Schedule, optimized
-from aortaknn.runtime import in_threads, serial_blas
 
 _BACKGROUND_SHARE = 0.375  # of a film's sampled background, which is kept
 _CALCIUM_TO_BACKGROUND = 1 / 3

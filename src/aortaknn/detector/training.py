@@ -9,9 +9,9 @@ from scipy.special import expit
 from aortaknn.detector.adapting import BUNDLED_FEATURES, adapt
 from aortaknn.detector.calibration import area_threshold, judged_points, platt_scaling
 from aortaknn.detector.detector import Detector, method_for, patches_of
+from aortaknn.detector.features import FEATURE_SETS, Examples
+from aortaknn.detector.features.examples import pooled_weights
 from aortaknn.detector.method import Definitions, Recipe
-from aortaknn.features import FEATURE_SETS, Examples
-from aortaknn.features.examples import pooled_weights
 
 FALLBACK_FEATURES = "all"
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from aortaknn.errors import InputError
-from aortaknn.geometry import Film, bounding_window
+from aortaknn._base.errors import InputError
+from aortaknn.film import Film, bounding_window
 from aortaknn.scoring.deposits import MIN_DEPOSIT_MM2, label_deposits
 
 FROC_THRESHOLDS = np.arange(1, 40) / 40

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.evaluation.detection import FROC_THRESHOLDS, RELIABILITY_EDGES
 from aortaknn.evaluation.jackknife import BELOW_ONE, POSITIVE, ZERO_TO_ONE
 from aortaknn.evaluation.measures import Jackknife, curve_columns, ratio
-from aortaknn.geometry.film import pixel_weights
+from aortaknn.film.film import pixel_weights
 
 # Sums over pixels, which are pooled by area.
 _OF_PIXELS = (

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit, logit, ndtri, stdtrit
 
-from aortaknn.runtime import generator
+from aortaknn._base.runtime import generator
 
 FEWEST_PATIENTS = 10  # with fewer, no interval is given: it would not hold the truth 95% of the time
 NO_INTERVAL = (np.nan, np.nan)

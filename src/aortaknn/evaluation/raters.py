@@ -10,7 +10,7 @@ import pandas as pd
 from aortaknn.evaluation.agreement import icc, quadratic_kappa, score_measures
 from aortaknn.evaluation.jackknife import MINUS_ONE_TO_ONE, UNBOUNDED
 from aortaknn.evaluation.measures import Jackknife
-from aortaknn.readings import BUNDLED, MASKS, SOFTWARE, Reading
+from aortaknn.evaluation.readings import BUNDLED, MASKS, SOFTWARE, Reading
 from aortaknn.scoring import CATEGORIES, CELLS
 
 OK_SUFFIX = "_ok"  # of a measure that is over the films with status `ok` alone

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from aortaknn._base.runtime import serial_blas
 from aortaknn.evaluation.jackknife import (
     MINUS_ONE_TO_ONE,
     ZERO_TO_ONE,
@@ -19,8 +20,7 @@ from aortaknn.evaluation.jackknife import (
     interval,
     leave_out,
 )
-from aortaknn.geometry.film import pixel_weights
-from aortaknn.runtime import serial_blas
+from aortaknn.film.film import pixel_weights
 
 _BINS_PER_UNIT = 256
 _CURVE_POINTS = 300

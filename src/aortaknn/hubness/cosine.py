@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aortaknn.errors import InputError, unknown
+from aortaknn._base.errors import InputError, unknown
 from aortaknn.neighbors import NeighborIndex
 
 DISTANCES = ("euclidean", "cosine")

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 
 
 def checked_lists(neighbors: ArrayLike, count: int | None = None, name: str = "neighbors") -> np.ndarray:

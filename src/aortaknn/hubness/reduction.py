@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aortaknn.errors import InputError, unknown
+from aortaknn._base.errors import InputError, unknown
+from aortaknn._base.runtime import in_threads
 from aortaknn.hubness.cosine import index_by_distance, unit_rows
-from aortaknn.runtime import in_threads
 
 REDUCTIONS = ("local_scaling", "nicdm", "mutual_proximity", "mutual_proximity_empirical")
 MOST_EMPIRICAL_POINTS = 5000  # that method holds every pair's distance

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aortaknn.errors import InputError, unknown
+from aortaknn._base.errors import InputError, unknown
 from aortaknn.hubness.occurrences import checked_lists, class_codes, k_occurrences
 
 POINT_TYPES = ("safe", "borderline", "rare", "outlier")

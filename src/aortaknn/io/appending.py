@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 from io import StringIO
 from pathlib import Path
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
+from aortaknn._base.storage import replacing
 from aortaknn.io.guards import reading
 from aortaknn.io.kinds import kind_of
 from aortaknn.io.names import printable
 from aortaknn.io.sheet import COLUMNS, SheetRow, parse_sheet
 from aortaknn.io.spreadsheet import Table, read_spreadsheet
-from aortaknn.storage import replacing
 
 
 def present_rows(path: Path) -> list[SheetRow]:

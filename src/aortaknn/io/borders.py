@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from aortaknn.geometry import bounding_window
+from aortaknn.film import bounding_window
 
 _SAMPLES_A_LINE = 256
 _FLAT = 0.03  # of the film's contrast
@@ -89,11 +89,3 @@ def _kept_lines(pixels: np.ndarray) -> slice:
     if len(kept) < _LEAST_KEPT * len(lines):
         return slice(None)
     return slice(int(kept[0]), int(kept[-1]) + 1)
-
-
-def fill_padding(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray:
-    """Give each invalid pixel the nearest valid one's value, so that filters see no edge there."""
-    from scipy.ndimage import distance_transform_edt
-
-    rows, columns = distance_transform_edt(~valid, return_distances=False, return_indices=True)
-    return pixels[rows, columns]

@@ -5,21 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from aortaknn.geometry import Film
-from aortaknn.io.header import header_at
+from aortaknn.film import Film
 from aortaknn.io.kinds import kind_of
 from aortaknn.io.names import listing
 from aortaknn.io.sheet import SheetRow
 
 
-def spacing_plane(row: SheetRow) -> str | None:
-    """ "patient" or "detector", if the row takes its pixel size from a header that says where it holds."""
-    header = None if row.spacing_mm else header_at(Path(row.image))
-    return header.scale.plane if header and header.scale else None
-
-
 def mixed_plane_warnings(films: Iterable[tuple[str, str | None]]) -> list[str]:
-    """From each film's id and `spacing_plane`."""
+    """From each film's id and `RawFilm.spacing_plane`."""
     planes = sorted(films, key=lambda film: film[0])
     patient, detector = ([id for id, own in planes if own == plane] for plane in ("patient", "detector"))
     if not (patient and detector):

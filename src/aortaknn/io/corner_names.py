@@ -2,7 +2,7 @@
 
 import re
 
-from aortaknn.geometry import CORNERS, VERTEBRAE
+from aortaknn.film import CORNERS, VERTEBRAE
 from aortaknn.io.spreadsheet import keyword
 
 NAMES = [f"{vertebra} {corner}" for vertebra in VERTEBRAE for corner in CORNERS]

@@ -16,7 +16,7 @@ from pydicom.encaps import generate_frames
 from pydicom.pixels import apply_color_lut, apply_modality_lut
 from pydicom.pixels.utils import get_j2k_parameters
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.io.guards import MAX_UNPACKED_BYTES, check_deflated, check_limit, check_pixels, not_flat
 from aortaknn.io.header import numbers, text
 
@@ -30,8 +30,12 @@ _META_START = 144  # the preamble, "DICM", and the element that gives the length
 
 
 def open_dataset(path: Path) -> Dataset:
-    """The data set, checked against the limits. No pixel is decoded yet."""
-    dataset = _read(path, stop_before_pixels=False)
+    return checked(_read(path, stop_before_pixels=False))
+
+
+def checked(dataset: Dataset) -> Dataset:
+    """The data set, held against the limits. No pixel is decoded yet."""
+    dataset.ensure_file_meta()
     if "TransferSyntaxUID" not in dataset.file_meta:
         implicit = dataset.original_encoding[0]
         syntax = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.io.guards import MAX_DOCUMENT_VALUES, MAX_TEXT_BYTES, check_limit
 
 

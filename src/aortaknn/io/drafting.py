@@ -6,18 +6,18 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from io import StringIO
-from itertools import chain, count
 from pathlib import Path
 
-from aortaknn.errors import InputError
-from aortaknn.io.folders import files_in, holds_image, no_image_notes
-from aortaknn.io.names import folded, listing, printable, words
+from aortaknn._base.errors import InputError
+from aortaknn._base.storage import way_to
+from aortaknn._base.tables import as_text
+from aortaknn.io.folders import files_in, film_ids, holds_image, no_image_notes
+from aortaknn.io.names import listing, printable, words
 from aortaknn.io.sheet import COLUMNS, SheetRow
 from aortaknn.io.views import left_out
 
 _EXTENSION = re.compile(r"(\.(nii|seg|mrk|ome))?\.(?!\d+$)\w+$", re.IGNORECASE)
 _ROLES = {"image", "img", "mask", "seg", "segmentation", "label", "roi", "roiset", "region", "landmarks"}
-_FORMULA_STARTS = "=+-@"  # a spreadsheet would run such a cell
 
 Words = tuple[str, ...]
 Cells = dict[str, str]  # by column
@@ -39,10 +39,11 @@ def draft_rows(
     reasons |= {path: "its name is not UTF-8. Rename it" for path in new if printable(str(path)) != str(path)}
     notes = [f"{printable(str(path))} was left out: {reasons[path]}." for path in new if path in reasons]
     notes += no_image_notes([path for path in no_images if os.path.realpath(path) not in listed])
-    ids = _ids({path: images[path] for path in new if path not in reasons}, (row.id for row in present))
+    names = {path: path.relative_to(sources["image"]).as_posix() for path in new if path not in reasons}
+    ids = film_ids(names, (row.id for row in present))
     if not ids and not present:
         raise InputError("\n".join([f"{sources['image']}: it holds no lateral radiograph.", *notes]))
-    rows = {path: {"id": id, "image": _relative(path, folder)} for path, id in ids.items()}
+    rows = {path: {"id": str(as_text(id)), "image": _relative(path, folder)} for path, id in ids.items()}
     films = {path: name for path, name in images.items() if path not in reasons}
     for column, source in sources.items():
         if column == "image":
@@ -103,16 +104,6 @@ def _images(sources: Mapping[str, Path]) -> tuple[dict[Path, str], list[Path]]:
     return images, [path for path in files if path not in images and path.resolve() not in annotations]
 
 
-def _ids(images: Mapping[Path, str], taken: Iterable[str]) -> dict[Path, str]:
-    ids, used = {}, set(map(folded, taken))
-    for path, name in images.items():
-        plain = name.replace("/", "_").lstrip(_FORMULA_STARTS) or "image"
-        choices = chain([plain], (f"{plain} ({number})" for number in count(2)))
-        ids[path] = next(id for id in choices if folded(id) not in used)
-        used.add(folded(ids[path]))
-    return ids
-
-
 def _match(
     images: Mapping[Path, str], others: Mapping[Path, str]
 ) -> tuple[dict[Path, Path], dict[Path, str]]:
@@ -157,5 +148,5 @@ def _loosely_matched(images: Mapping[Path, str], others: Mapping[Path, str], sou
 
 
 def _relative(path: Path, folder: Path) -> str:
-    text = Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix()
-    return f"./{text}" if text[0] in _FORMULA_STARTS else text
+    text = way_to(str(path.parent.resolve() / path.name), folder.resolve())
+    return text if as_text(text) == text else f"./{text}"

@@ -2,17 +2,20 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from aortaknn.errors import InputError
+from aortaknn._base.digests import digest
+from aortaknn._base.errors import InputError
 from aortaknn.io.kinds import PICTURES, VOLUMES, kind_of
-from aortaknn.io.names import printable
+from aortaknn.io.names import MAX_TOKEN_LENGTH, file_token, folded, printable
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls")
 IMAGE_SUFFIX = re.compile(r"\.(nii\.gz|nii|nrrd|dcm|dicom|png|tiff?|jpe?g|bmp|gif)$", re.IGNORECASE)
 FORMATS = "A radiograph is DICOM, PNG, TIFF, JPEG, NIfTI or NRRD."
 
+_ENDS_KEPT = 5  # characters at each end of a name that is too long for an id
 _IMAGE_KINDS = ("DICOM", *PICTURES, *VOLUMES)
 # A PACS names its films without a suffix, or by a UID. The others are formats of images that are not read.
 _MAY_BE_A_FILM = re.compile(r"|\.(\d+|jp2|j2k|jxl|webp|avif|hei[cf]|mh[ad]|ima|img|raw|p[gp]m|pdf)")
@@ -36,6 +39,28 @@ def files_in(folder: Path, passed_over: Callable[[str], Collection[Path]] = lamb
         yield from (
             Path(place, name) for name in files if name[0] != "." and Path(place, name) not in unwanted
         )
+
+
+def film_ids(names: Mapping[Path, str], taken: Iterable[str] = ()) -> dict[Path, str]:
+    """A film's id is its path in its folder, less its suffix unless another film would have the same.
+
+    Only a known suffix is dropped: the dots of a DICOM file that is named by its UID are none.
+    """
+    choices = {
+        path: [_usable(id) for id in (IMAGE_SUFFIX.sub("", name) or name, name, f"{name}-{digest(name)[:6]}")]
+        for path, name in names.items()
+    }
+    uses = Counter(id for ids in choices.values() for id in set(map(folded, ids)))
+    uses.update(map(folded, taken))
+    return {path: next((id for id in ids if uses[folded(id)] == 1), ids[-1]) for path, ids in choices.items()}
+
+
+def _usable(id: str) -> str:
+    """Shortened if it is too long to name a file, as the nested UIDs of an export may be."""
+    id = printable(id)
+    if len(file_token(id)) <= MAX_TOKEN_LENGTH:
+        return id
+    return f"{id[:_ENDS_KEPT]}..{id[-_ENDS_KEPT:]}-{digest(id)}"
 
 
 def holds_image(path: Path) -> bool:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 
 if TYPE_CHECKING:
     from zipfile import ZipFile
@@ -29,28 +29,34 @@ _ONE_READER = threading.RLock()  # warning filters and loggers belong to the who
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Prefix errors with the file's name, and let none of a library's own words out.
-
-    Their warnings, logs and exceptions quote what they read, which in DICOM may be a patient's name.
-    """
-    try:
+    with decoding(str(path)):
         if not path.is_file():
             raise InputError("is a folder, not a file." if path.is_dir() else "no such file.")
         if path.stat().st_size == 0:
             raise InputError("the file is empty. Copy or export it again.")
+        yield
+
+
+@contextmanager
+def decoding(name: str) -> Iterator[None]:
+    """Prefix errors with the input's name, and let none of a library's own words out.
+
+    Their warnings, logs and exceptions quote what they read, which in DICOM may be a patient's name.
+    """
+    try:
         with _silence():
             yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{name}: {error}") from None
     except MemoryError:
-        raise InputError(f"{path}: there was not enough memory to read it.") from None
+        raise InputError(f"{name}: there was not enough memory to read it.") from None
     except PermissionError:
-        raise InputError(f"{path}: you have no permission to read it.") from None
+        raise InputError(f"{name}: you have no permission to read it.") from None
     except UnicodeDecodeError:
-        raise InputError(f"{path}: its text encoding is not UTF-8. Save it again as UTF-8.") from None
+        raise InputError(f"{name}: its text encoding is not UTF-8. Save it again as UTF-8.") from None
     except Exception as error:
         cause = type(error).__name__
-        raise InputError(f"{path}: truncated or damaged ({cause}). Copy or export it again.") from None
+        raise InputError(f"{name}: truncated or damaged ({cause}). Copy or export it again.") from None
 
 
 @contextmanager

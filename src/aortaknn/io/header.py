@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from aortaknn.errors import InputError
+from aortaknn._base.digests import digest
+from aortaknn._base.errors import InputError
 from aortaknn.io.guards import reading
 from aortaknn.io.kinds import kind_of
 from aortaknn.io.sheet import format_spacing
@@ -45,6 +46,11 @@ class Header:
     states_position: bool
     anterior: str | None
     study: str  # its UID, or nothing
+
+    @property
+    def examination(self) -> str | None:
+        """Tells apart the films of discs that are mounted in turn, and so have the same paths."""
+        return digest(self.study) if self.study else None
 
     @property
     def converted_mm(self) -> Size:

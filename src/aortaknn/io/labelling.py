@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from aortaknn.geometry import Film
+from aortaknn.film import Film
 from aortaknn.io.raw import RawFilm
 
 _TOLERATED_LOSS = 0.01  # of a mask, outside the region

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from aortaknn.errors import InputError
-from aortaknn.geometry import CORNERS, VERTEBRAE
+from aortaknn._base.errors import InputError
+from aortaknn._base.storage import StrPath, write_text
+from aortaknn.film import CORNERS, VERTEBRAE
 from aortaknn.io import markups
 from aortaknn.io.belonging import Target
 from aortaknn.io.corner_names import NAMES, corner_named, vertebra_named
@@ -20,7 +21,6 @@ from aortaknn.io.named_images import labelme_warnings
 from aortaknn.io.projecting import ADULT_SPINE_MM, in_image, project, spine_length
 from aortaknn.io.radiograph import Radiograph
 from aortaknn.io.spreadsheet import read_spreadsheet
-from aortaknn.storage import StrPath, write_text
 
 _GROUPED = re.compile(r"[+-]?\d{1,3}([., '’\xa0\u202f])\d{3}(?!\1)[.,]\d+")  # 1,234.5 or 1.234,5
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][.,]\d{3}")
@@ -64,21 +64,29 @@ def read_landmarks(
     tried too. One of them is taken if it alone gives a spine of a likely length, or clearly puts the corners
     on edges of bone. A warning names the sizes between which the files do not decide.
     """
-    shape = radiograph.pixels.shape
     with reading(path):
         points, warnings = _points(path, replace(Target.of(radiograph), annotation=path))
         landmarks = _arrange(points)
         if landmarks.shape[-1] == 3:
             landmarks, warnings = project(landmarks, radiograph, spacing_mm)
-        _check_order(landmarks)
-        if not in_image(landmarks, shape).any():
-            raise InputError(f"all landmarks lie outside the image of {shape[0]} × {shape[1]} pixels.")
-        if spacing_mm and not _SPINE_MM[0] <= (length := spine_length(landmarks, spacing_mm)) <= _SPINE_MM[1]:
-            raise InputError(
-                f"L1 to L4 would be {length:.0f} mm long, and an adult's are about {ADULT_SPINE_MM:.0f}. "
-                "Check spacing_mm, and that x and y are this image's pixels."
-            )
+        check_landmarks(landmarks, radiograph, spacing_mm)
     return landmarks, [f"{path}: {warning}" for warning in warnings]
+
+
+def check_landmarks(
+    landmarks: np.ndarray, radiograph: Radiograph, spacing_mm: tuple[float, float] | None
+) -> None:
+    shape = radiograph.pixels.shape
+    if landmarks.shape != (len(VERTEBRAE), len(CORNERS), 2) or not np.isfinite(landmarks).all():
+        raise InputError("give (x, y) for the four corners of each of L1 to L4: an array of shape (4, 4, 2).")
+    _check_order(landmarks)
+    if not in_image(landmarks, shape).any():
+        raise InputError(f"all landmarks lie outside the image of {shape[0]} × {shape[1]} pixels.")
+    if spacing_mm and not _SPINE_MM[0] <= (length := spine_length(landmarks, spacing_mm)) <= _SPINE_MM[1]:
+        raise InputError(
+            f"L1 to L4 would be {length:.0f} mm long, and an adult's are about {ADULT_SPINE_MM:.0f}. "
+            "Check spacing_mm, and that x and y are this image's pixels."
+        )
 
 
 def write_landmarks(path: StrPath, landmarks: np.ndarray) -> None:

@@ -1,6 +1,6 @@
 """A row of the sample sheet → a film: it is read, then located, then labelled."""
 
-from aortaknn.geometry import Film
+from aortaknn.film import Film
 from aortaknn.io.labelling import label
 from aortaknn.io.locating import locate
 from aortaknn.io.options import ReadOptions

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from aortaknn.errors import InputError
-from aortaknn.geometry import Film, SpineFrame, anterior_side
-from aortaknn.geometry.film import Origins
-from aortaknn.io.borders import band_inside_borders, fill_padding, inside_borders
+from aortaknn._base.errors import InputError
+from aortaknn.film import Film, SpineFrame, anterior_side
+from aortaknn.film.film import Origins
+from aortaknn.io.borders import band_inside_borders, inside_borders
 from aortaknn.io.options import ReadOptions
 from aortaknn.io.quality import looks_inverted
 from aortaknn.io.raw import RawFilm
@@ -13,10 +13,10 @@ from aortaknn.io.raw import RawFilm
 
 def locate(raw: RawFilm, options: ReadOptions, landmarks_source: str = "given") -> Film:
     """The film without its truth. Corners from elsewhere go in `raw.landmarks`, with their source named."""
-    row, pixels, valid = raw.row, raw.radiograph.pixels, raw.radiograph.valid
+    row, pixels, valid = raw.row, raw.radiograph.filled, raw.radiograph.valid
     region, region_source = _region(raw, options)
     if valid is not None:
-        region, pixels = region & valid, fill_padding(pixels, valid)
+        region = region & valid
     if not region.any():
         raise InputError(
             f"Row {row.id!r}: the region from {row.region or row.landmarks or row.image} is empty, "

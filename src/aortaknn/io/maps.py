@@ -1,11 +1,14 @@
 """Probability maps and masks on disk."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tifffile
 
-from aortaknn.storage import StrPath, replacing
+from aortaknn._base.errors import InputError
+from aortaknn._base.storage import StrPath, replacing
+from aortaknn.io.guards import reading
 
 _MM_IN_CM = 10
 _PREDICTED = "Source", "aortaknn prediction"  # a PNG's text chunk
@@ -33,6 +36,13 @@ def write_map(path: StrPath, array: np.ndarray, spacing_mm: tuple[float, float] 
             maxworkers=1,
             **scale,
         )
+
+
+def read_map(path: Path, shape: tuple[int, ...], image: str) -> np.ndarray:
+    with reading(path):
+        if (probability := tifffile.imread(path)).shape != shape:
+            raise InputError(f"this map is not of the size of {image}. Is that another film?")
+    return probability
 
 
 def write_mask(path: StrPath, calcium: np.ndarray) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.io.belonging import Target
 from aortaknn.io.corner_names import corner_named
 from aortaknn.io.named_images import coco_annotations, cvat_image

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.io.belonging import Target
 
 

@@ -3,14 +3,17 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from urllib.parse import quote
 
 MAX_TOKEN_LENGTH = 180  # file systems allow 255 bytes, and Snakemake and we add prefixes and suffixes
+_DEVICE_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9]", re.IGNORECASE | re.ASCII)
 
 
 def file_token(id: str) -> str:
     """`id` with all but ASCII letters, digits, `-` and `_` percent-encoded, as `unquote` reads it."""
+    if _DEVICE_ON_WINDOWS.fullmatch(id):
+        return f"%{ord(id[0]):X}{id[1:]}"
     return quote(id, safe="").replace(".", "%2E").replace("~", "%7E")
 
 
@@ -27,7 +30,7 @@ def folded(name: str) -> str:
 def same_films(given: Iterable[str], ids: Iterable[str]) -> dict[str, str]:
     """Each given id that is one of `ids`, with its spelling there.
 
-    A film in a subfolder is P1/lat to `predict` and P1_lat to `init`. These match if neither fits another.
+    A film in a subfolder is P1/lat, and a table may have it as P1_lat. These match if neither fits another.
     """
     spelling, given = {folded(id): id for id in ids}, set(given)
     same = {id: spelling[folded(id)] for id in given if folded(id) in spelling}
@@ -45,5 +48,5 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W_]+", folded(name)))
 
 
-def listing(names: Sequence[str]) -> str:
-    return ", ".join(repr(name) for name in names[:8]) + (f" and {len(names) - 8} more" * (len(names) > 8))
+def listing(names: Sequence[str], spelt: Callable[[str], str] = repr) -> str:
+    return ", ".join(map(spelt, names[:8])) + (f" and {len(names) - 8} more" * (len(names) > 8))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.io.guards import MAX_PIXELS, MAX_UNPACKED_BYTES, check_limit, check_pixels, not_flat
 from aortaknn.io.world import UNSTATED_MM, Grid, Size
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.io.belonging import Target
 from aortaknn.io.sheet import format_spacing
 from aortaknn.io.world import BESIDE_MM, Grid, same_size

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.io.belonging import Target
 from aortaknn.io.radiograph import Radiograph
 from aortaknn.io.sheet import format_spacing

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from aortaknn.geometry import Film
+from aortaknn.film import Film
 from aortaknn.io.sheet import format_spacing
 
+_DIGEST_LENGTH = 12  # it stands for a film's id under the pictures of an explanation
 _PIXEL_MM = (0.02, 0.8)  # detectors have 0.05 to 0.2, DXA scanners up to 0.7; 1 is a converter's default
 _LONGEST_FILM_MM = 1500.0
 _RIDGE_PIXEL_MM = 0.6
@@ -18,17 +19,17 @@ def pixel_digest(film: Film) -> str:
     """Equal for the same pixels, whichever format held them."""
     digest = hashlib.sha256(repr(film.pixels.shape).encode())
     digest.update(np.ascontiguousarray(film.pixels, dtype="<f4").data)
-    return digest.hexdigest()
+    return digest.hexdigest()[:_DIGEST_LENGTH]
 
 
 def duplicate_warnings(films: Iterable[tuple[str, str, str]]) -> list[str]:
-    """From (id, patient, digest): an image under two patients is tested on after being trained on."""
+    """From (id, patient, digest): an image under two patients is most likely a slip in the sheet."""
     patients_of: dict[str, dict[str, str]] = {}
     for id, patient, digest in sorted(films):
         patients_of.setdefault(digest, {})[id] = patient
     return [
-        f"Rows {', '.join(map(repr, patients))} hold the same image under different patients, which would "
-        "flatter the results. Keep one, or give them the same patient."
+        f"Rows {', '.join(map(repr, patients))} hold the same image under different patients. No fit "
+        "that is judged on one sees the other, but they count twice. Keep one, or give them the same patient."
         for patients in patients_of.values()
         if len(set(patients.values())) > 1
     ]

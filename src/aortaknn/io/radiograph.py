@@ -1,13 +1,16 @@
 """One radiograph, from any format, with dense tissue bright."""
 
 import os
+from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from aortaknn.errors import InputError, unknown
-from aortaknn.io.guards import reading
+from aortaknn._base.errors import InputError, unknown
+from aortaknn.io.guards import check_pixels, decoding, not_flat, reading
 from aortaknn.io.header import Header, read_header
 from aortaknn.io.kinds import PICTURES, VOLUMES, kind_of
 from aortaknn.io.pictures import read_picture
@@ -27,11 +30,20 @@ class Radiograph:
     valid: np.ndarray | None = None  # False where the file declares padding or a collimator; None if nowhere
     sop_uid: str | None = field(default=None, repr=False)  # only to match a DICOM SEG: UIDs may embed dates
     turned: bool = False  # by its EXIF orientation
-    two_spacings: bool = False  # the header's tags give different sizes
     path: str = ""
     grid: Grid = field(default_factory=Grid)  # where annotating programs lay it; not its true pixel size
     header: Header | None = None  # of a DICOM file
     other_view: str | None = None  # what the header says that it is, if not a lateral radiograph
+
+    @cached_property
+    def filled(self) -> np.ndarray:
+        """Each pixel of padding has the nearest exposed one's value, so that filters see no edge there."""
+        from scipy.ndimage import distance_transform_edt
+
+        if self.valid is None:
+            return self.pixels
+        rows, columns = distance_transform_edt(~self.valid, return_distances=False, return_indices=True)
+        return self.pixels[rows, columns]
 
 
 def read_radiograph(path: str | os.PathLike[str], channel: str = "luminance") -> Radiograph:
@@ -87,7 +99,9 @@ def read_radiograph(path: str | os.PathLike[str], channel: str = "luminance") ->
     with reading(path):
         kind = kind_of(path)
         if kind == "DICOM":
-            return _from_dicom(path, channel)
+            from aortaknn.io.dicom import open_dataset
+
+            return _from_dicom(open_dataset(path), channel, str(path))
         if kind in PICTURES:
             return _from_picture(path, kind, channel)
         if kind in VOLUMES:
@@ -98,10 +112,33 @@ def read_radiograph(path: str | os.PathLike[str], channel: str = "luminance") ->
         raise InputError(f"not an image{found}. A radiograph is DICOM, PNG, TIFF, JPEG, NIfTI or NRRD.")
 
 
-def _from_dicom(path: Path, channel: str) -> Radiograph:
+def as_radiograph(image: Any, channel: str) -> Radiograph:
+    """From a path, an array or a pydicom Dataset, which are left as they are."""
+    from pydicom import Dataset
+
+    from aortaknn.io.dicom import checked
+
+    if isinstance(image, Radiograph):
+        return image
+    if isinstance(image, str | os.PathLike):
+        return read_radiograph(image, channel)
+    with decoding("The image"):
+        if isinstance(image, Dataset):
+            return _from_dicom(checked(deepcopy(image)), channel)
+        if (samples := np.array(image)).dtype.kind not in "iuf":
+            raise InputError(
+                "it holds no grey values. Give a path, an array of numbers or a pydicom Dataset."
+            )
+        if samples.ndim != 2 and samples.shape[2:] not in ((3,), (4,)):
+            raise not_flat(f"an array of shape {samples.shape}")
+        check_pixels(*samples.shape[:2])
+        pixels, valid = _finite(_grey(samples, channel), None)
+        return Radiograph(pixels, valid=valid)
+
+
+def _from_dicom(dataset: Any, channel: str, path: str = "") -> Radiograph:
     from aortaknn.io import dicom, shutters
 
-    dataset = dicom.open_dataset(path)
     if dicom.is_segmentation(dataset):
         raise InputError("this is a DICOM segmentation, not a radiograph. It belongs in the mask column.")
     stored = dicom.only_frame(dataset)
@@ -114,8 +151,7 @@ def _from_dicom(path: Path, channel: str) -> Radiograph:
         header.scale.source if header.scale else None,
         valid=valid,
         sop_uid=dataset.get("SOPInstanceUID"),
-        two_spacings=len(set(header.spacings.values())) > 1,
-        path=str(path),
+        path=path,
         grid=header.grid,
         header=header,
         other_view=other_than_lateral(dataset),

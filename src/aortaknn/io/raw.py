@@ -1,21 +1,23 @@
 """The first stage of loading a film: its files, as they are. Nothing is placed or clipped yet."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from aortaknn.errors import InputError
-from aortaknn.geometry import anterior_side
+from aortaknn._base.errors import InputError
+from aortaknn.film import anterior_side
 from aortaknn.io.annotations import read_annotation
 from aortaknn.io.belonging import Target
-from aortaknn.io.landmarks import read_landmarks
+from aortaknn.io.landmarks import check_landmarks, read_landmarks
 from aortaknn.io.options import ReadOptions
 from aortaknn.io.quality import spacing_warnings
-from aortaknn.io.radiograph import Radiograph, read_radiograph
-from aortaknn.io.sheet import SheetRow
+from aortaknn.io.radiograph import Radiograph, as_radiograph, read_radiograph
+from aortaknn.io.sheet import SheetRow, format_spacing, parse_spacing
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,13 @@ class RawFilm:
     region: np.ndarray | None
     mask: np.ndarray | None
     warnings: tuple[str, ...]
+    finds_landmarks: bool = True  # whether corners and a pixel size that it lacks may come from its vertebrae
+
+    @property
+    def spacing_plane(self) -> str | None:
+        """Whether its pixel size holds in the "patient" or at the "detector", if the header says."""
+        header = None if self.row.spacing_mm else self.radiograph.header
+        return header.scale.plane if header and header.scale else None
 
     @property
     def stated_side(self) -> str | None:
@@ -35,7 +44,29 @@ class RawFilm:
         return self.row.anterior or (self.radiograph.header.anterior if self.radiograph.header else None)
 
 
-NO_SPACING = "has no pixel size. Give it in the sheet's spacing_mm column, or set scale_unit=px."
+NO_SPACING = (
+    "has no pixel size. Give it as spacing_mm: in a sheet, or with --spacing-mm. "
+    "To train without one, set scale_unit=px."
+)
+
+
+def given_film(image: Any, options: ReadOptions, spacing_mm: Any, corners: Any) -> RawFilm:
+    """From the arguments of `analyse`, as if they were a row of a sheet."""
+    radiograph, is_file = as_radiograph(image, options.channel), isinstance(corners, str | os.PathLike)
+    row = SheetRow(
+        id=Path(radiograph.path).stem or "image",
+        image=radiograph.path or "the image",
+        landmarks=os.fspath(corners) if is_file else None,
+        spacing_mm=None if spacing_mm is None else parse_spacing("x".join(map(str, np.ravel(spacing_mm)))),
+    )
+    raw = read_row(row, options, radiograph=radiograph)
+    if is_file or corners is None:
+        return raw
+    try:
+        check_landmarks(landmarks := np.array(corners, dtype=float), radiograph, raw.spacing_mm)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"The corners: {error}") from None
+    return replace(raw, landmarks=landmarks)
 
 
 def read_row(
@@ -44,21 +75,28 @@ def read_row(
     *,
     needs_spacing: bool = False,
     spacing_mm: tuple[float, float] | None = None,
+    find_landmarks: bool = True,
+    radiograph: Radiograph | None = None,
 ) -> RawFilm:
     """Read a row's files onto the image's own grid. An InputError has a line for each file at fault.
 
-    `spacing_mm` is for a film that has no pixel size in its row or its file.
+    `spacing_mm` is for a film that has no pixel size in its row or its file. `radiograph` is the row's
+    image, if that has been read.
     """
     reader = _RowReader(row)
     with reader.noting("image"):
-        radiograph = read_radiograph(row.image, options.channel)
+        radiograph = radiograph or read_radiograph(row.image, options.channel)
     reader.stop_on_problems()
+    assert radiograph is not None
     offered = {
         "sheet": row.spacing_mm,
         radiograph.spacing_source: radiograph.spacing_mm,
         "option": spacing_mm,
     }
     source, spacing = next(((source, size) for source, size in offered.items() if size), (None, None))
+    if spacing_mm not in (None, spacing):
+        own = format_spacing(spacing)
+        reader.warnings.append(f"Its own pixel size, {own} mm, was kept. Only a sheet overrides that.")
     if spacing is None and needs_spacing:
         reader.problem(f"image {row.image} {NO_SPACING}")
     reader.warnings += spacing_warnings(
@@ -71,7 +109,9 @@ def read_row(
     region = reader.annotation("region", target, radiograph.turned, options.region_label, "region_label")
     mask = reader.annotation("mask", target, radiograph.turned, options.calcium_label, "calcium_label")
     reader.stop_on_problems()
-    return RawFilm(row, radiograph, spacing, source, landmarks, region, mask, tuple(reader.warnings))
+    return RawFilm(
+        row, radiograph, spacing, source, landmarks, region, mask, (*reader.warnings,), find_landmarks
+    )
 
 
 def _header_warnings(row: SheetRow, radiograph: Radiograph, landmarks: np.ndarray | None) -> Iterator[str]:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
 from pathlib import Path
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
+from aortaknn._base.tables import from_text
 from aortaknn.io.guards import reading
 from aortaknn.io.names import MAX_TOKEN_LENGTH, file_token, folded
 from aortaknn.io.spreadsheet import Table, read_spreadsheet
@@ -65,6 +66,7 @@ class Sheet:
     faults: dict[str, list[str]] = field(default_factory=dict)  # id → what is wrong with that row alone
     complaints: list[str] = field(default_factory=list)  # those faults and all others, in the rows' order
     own_columns: dict[str, OwnColumns] = field(default_factory=dict)  # by id
+    header: list[str] = field(default_factory=list)
 
     @property
     def sound_rows(self) -> list[SheetRow]:
@@ -116,7 +118,7 @@ def parse_sheet(path: Path) -> Sheet:
         table = read_spreadsheet(path, COLUMNS[:2], COLUMNS[2:])
         if not table.rows:
             raise InputError("there are no rows under the header. Add one for each radiograph.")
-    sheet = Sheet(complaints=[f"{path}: {problem}" for problem in _near_misses(table.header)])
+    sheet = Sheet(complaints=[f"{path}: {one}" for one in _near_misses(table.header)], header=table.header)
     first_row: dict[str, int] = {}
     patients: dict[str, str] = {}
     for number, cells in table.rows:
@@ -183,7 +185,7 @@ def _parse_row(record: dict[str, str], folder: Path) -> tuple[SheetRow, list[str
             faults.append(f"{name} is {given[name]!r}. Write {' or '.join(_CHOICES[name])}.")
     files = {name: _resolve(given[name], folder) for name in FILE_COLUMNS[1:] if name in given}
     row = SheetRow(
-        id=record["id"],
+        id=str(from_text(record["id"])),
         image=_resolve(record["image"], folder),
         patient=record.get("patient", ""),
         spacing_mm=spacing,

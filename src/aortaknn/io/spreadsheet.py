@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.io.guards import MAX_SHEET_BYTES, MAX_SHEET_ROWS, MAX_TEXT_BYTES, check_archive, check_limit
 from aortaknn.io.kinds import kind_of
 

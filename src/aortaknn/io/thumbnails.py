@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aortaknn.geometry import Film
+from aortaknn.film import Film
 
 _MARGIN = 0.08  # of the crop's longer side
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.io.guards import reading
 from aortaknn.io.header import SECONDARY_CAPTURE, text, values
 from aortaknn.io.kinds import PICTURES, kind_of

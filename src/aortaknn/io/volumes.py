@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.io.guards import MAX_UNPACKED_BYTES, check_deflated, check_limit, check_pixels, not_flat
 from aortaknn.io.kinds import GZIP, NIFTI_MAGIC
 from aortaknn.io.world import RAS_TO_LPS, Grid

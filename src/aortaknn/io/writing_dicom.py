@@ -10,13 +10,13 @@ from pydicom import Dataset, uid
 from pydicom.sr.coding import Code
 
 from aortaknn import __version__
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
+from aortaknn._base.storage import StrPath, replacing
 from aortaknn.io.dicom import header_of
 from aortaknn.io.guards import reading
 from aortaknn.io.header import read_header, text
 from aortaknn.io.world import UNSTATED_MM
 from aortaknn.io.writing_nrrd import SEGMENT
-from aortaknn.storage import StrPath, replacing
 
 _PRODUCT = "aortaknn"
 _SERIES_NUMBER = 900  # after the films

@@ -5,8 +5,8 @@ from io import BytesIO
 
 import numpy as np
 
+from aortaknn._base.storage import StrPath, replacing
 from aortaknn.io.world import Grid
-from aortaknn.storage import StrPath, replacing
 
 SEGMENT = "calcium"
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from aortaknn.errors import unknown
+from aortaknn._base.errors import unknown
+from aortaknn._base.runtime import serial_blas
 from aortaknn.metrics.base import Metric, Training
 from aortaknn.metrics.brownian import theoretical
 from aortaknn.metrics.logo_error import logo_error, rank_weights
 from aortaknn.metrics.optimized import optimized
 from aortaknn.metrics.unsupervised import empirical, euclidean, normalized
-from aortaknn.runtime import serial_blas
 
 __all__ = ["METRICS", "Metric", "Training", "fit_metric", "logo_error", "rank_weights", "suits"]
 

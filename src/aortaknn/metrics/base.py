@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aortaknn.runtime import serial_blas
+from aortaknn._base.runtime import serial_blas
 
 # Of the correlation matrix's largest eigenvalue. Real ones go down to 1e-5; float32 rounding is below 1e-12.
 RANK_CUT = 1e-6

@@ -5,10 +5,10 @@ from math import factorial, log, pi
 
 import numpy as np
 
-from aortaknn.errors import InputError
-from aortaknn.jet import ORDERS, column_count, fill_invariants
+from aortaknn._base.errors import InputError
+from aortaknn._base.runtime import generator
 from aortaknn.metrics.base import Metric, Training, whitening
-from aortaknn.runtime import generator
+from aortaknn.metrics.jet import ORDERS, column_count, fill_invariants
 
 Filter = tuple[float, int, int]  # σ, order in x, order in y
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
+from aortaknn._base.runtime import generator
 from aortaknn.metrics.base import Checkpoint, Metric, Training, principal_axes
 from aortaknn.metrics.logo_error import logo_error
 from aortaknn.neighbors import NeighborIndex
-from aortaknn.runtime import generator
 
 _JUDGING_QUERIES = 2_000
 _JUDGING_REFERENCES = 16_000

@@ -6,7 +6,7 @@ blind to the size of L and robust to outliers. w_n becomes its Poisson limit, w(
 
 import numpy as np
 
-from aortaknn.runtime import compiled
+from aortaknn._base.runtime import compiled
 
 SOFT_K = 15
 CANDIDATES = 48  # w(48) is 1e-8

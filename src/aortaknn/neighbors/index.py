@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.neighbors.blocked import BlockedSearch, is_sparse
 
 if TYPE_CHECKING:

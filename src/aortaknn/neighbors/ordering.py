@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aortaknn.runtime import compiled
+from aortaknn._base.runtime import compiled
 
 _SPREAD_SAMPLE = 64  # points that choose a node's split
 

@@ -9,11 +9,11 @@ rounding. What is left is ranked in float64, so the result is exact.
 
 import numpy as np
 
+from aortaknn._base.runtime import in_threads, serial_blas
 from aortaknn.neighbors.ordering import kd_order
 from aortaknn.neighbors.scan import BATCH, Batch, Blocks, aligned, scan, scratch_for
 from aortaknn.neighbors.simd import BLOCK, STEP
 from aortaknn.neighbors.vectors import pair_products_are_faster
-from aortaknn.runtime import in_threads, serial_blas
 
 _AXES_SAMPLE = 2_048
 _WIDEST_ROTATED = 256  # beyond this a rotation costs more than it saves

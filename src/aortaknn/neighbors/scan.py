@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
+from aortaknn._base.runtime import compiled
 from aortaknn.neighbors.simd import (
     BLOCK,
     ROWS,
@@ -21,7 +22,6 @@ from aortaknn.neighbors.simd import (
     score_stage,
     squared_distance,
 )
-from aortaknn.runtime import compiled
 
 BATCH = 128  # queries that share a pass over the blocks
 FAR = np.float32(1e37)  # beyond any scaled squared distance

@@ -1,16 +1,14 @@
 """The corners of L1-L4 after an edit. All are (x, y) in the image's pixels."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from numpy.polynomial import polynomial
 
-from aortaknn.errors import InputError
-from aortaknn.geometry import VERTEBRAE
-from aortaknn.io import Radiograph
-from aortaknn.io.landmarks import read_landmarks, write_landmarks
+from aortaknn._base.errors import InputError
+from aortaknn.film import VERTEBRAE
+from aortaknn.io.landmarks import check_landmarks
+from aortaknn.io.raw import RawFilm
 
 _DISC_SHARE = 0.3  # of the way from one vertebra's top to the next one's, along their fronts
 _SAME_BODY = 0.35  # of that way: bodies whose middles are closer than this are the same one
@@ -43,15 +41,10 @@ def shifted(corners: np.ndarray, toward_head: bool, known: Sequence[np.ndarray])
     return chain[::-1] if toward_head else chain
 
 
-def as_stored(
-    corners: np.ndarray, radiograph: Radiograph, spacing_mm: tuple[float, float] | None
-) -> np.ndarray:
-    """Written and read back, so that no edit is taken that the sample sheet would later be refused for."""
-    with TemporaryDirectory() as scratch:
-        path = Path(scratch, "corners.csv")
-        write_landmarks(path, corners)
-        try:
-            return read_landmarks(path, radiograph, spacing_mm)[0]
-        except InputError as error:
-            fault = str(error).removeprefix(f"{path}: ")
-            raise InputError(f"The corners were left as they were, or else {fault}") from None
+def as_stored(corners: np.ndarray, raw: RawFilm) -> np.ndarray:
+    """As a landmarks file has them, so that no edit is taken that the sample sheet would be refused for."""
+    try:
+        check_landmarks(corners := corners.round(2), raw.radiograph, raw.spacing_mm)
+    except InputError as error:
+        raise InputError(f"The corners were left as they were, or else {error}") from None
+    return corners

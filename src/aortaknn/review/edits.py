@@ -1,4 +1,4 @@
-"""What each edit that the page sends makes of a reading. An InputError says why one is not taken."""
+"""What each edit that the page sends makes of a draft. An InputError says why one is not taken."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -8,11 +8,11 @@ import numpy as np
 from scipy import ndimage
 from skimage.morphology import flood
 
-from aortaknn.errors import InputError, unknown
-from aortaknn.geometry import CORNERS, VERTEBRAE, bounding_window
+from aortaknn._base.errors import InputError, unknown
+from aortaknn.film import CORNERS, VERTEBRAE, bounding_window
+from aortaknn.results.bitmaps import pack, stroke, unpack
 from aortaknn.review import corners
-from aortaknn.review.bitmaps import pack, stroke, unpack
-from aortaknn.review.reading import History, Reading
+from aortaknn.review.draft import Draft, History
 from aortaknn.review.scan import Scan
 
 Edit = Mapping[str, Any]
@@ -20,28 +20,28 @@ Edit = Mapping[str, Any]
 _MOST_POINTS, _WIDEST_BRUSH = 5_000, 500
 
 
-def edited(scan: Scan, history: History, edit: Edit) -> Reading:
+def edited(scan: Scan, history: History, edit: Edit) -> Draft:
     action = action_of(scan, history.now, edit)
     if action not in _EDITS:
         raise unknown("action", action, _EDITS)
     return replace(_EDITS[action](scan, history, edit), accepted=action == "accept")
 
 
-def action_of(scan: Scan, reading: Reading, edit: Edit) -> str:
+def action_of(scan: Scan, draft: Draft, edit: Edit) -> str:
     """The name under which the edit is made and recorded."""
     if (action := str(edit.get("action"))) != "reject_or_restore":
         return action
-    return "restore" if _has(unpack(reading.rejected, scan.shape), _pixel(scan, edit)) else "reject"
+    return "restore" if _has(unpack(draft.rejected, scan.shape), _pixel(scan, edit)) else "reject"
 
 
-def _move_corner(scan: Scan, history: History, edit: Edit) -> Reading:
+def _move_corner(scan: Scan, history: History, edit: Edit) -> Draft:
     moved = _corners(history.now)
     place = _chosen(edit, "level", VERTEBRAE), _chosen(edit, "corner", CORNERS)
     moved[place] = _points(scan, edit, 1)[0]
     return _with_corners(scan, history.now, moved)
 
 
-def _shift_levels(scan: Scan, history: History, edit: Edit) -> Reading:
+def _shift_levels(scan: Scan, history: History, edit: Edit) -> Draft:
     now, toward_head = history.now, _chosen(edit, "toward", ("foot", "head"))
     known = [*map(np.array, history.start.corners or ()), *scan.vertebrae]
     moved = corners.shifted(_corners(now), bool(toward_head), known)
@@ -51,11 +51,11 @@ def _shift_levels(scan: Scan, history: History, edit: Edit) -> Reading:
     return _with_corners(scan, replace(now, unreadable=unreadable), moved)
 
 
-def _place_spine(scan: Scan, history: History, edit: Edit) -> Reading:
+def _place_spine(scan: Scan, history: History, edit: Edit) -> Draft:
     return _with_corners(scan, history.now, corners.placed(_points(scan, edit, 4)))
 
 
-def _reject(scan: Scan, history: History, edit: Edit) -> Reading:
+def _reject(scan: Scan, history: History, edit: Edit) -> Draft:
     """The deposit at a point or, without one, every deposit."""
     now, score = history.now, scan.score(history.now)
     if score is None or not score.deposits:
@@ -65,13 +65,13 @@ def _reject(scan: Scan, history: History, edit: Edit) -> Reading:
     return replace(now, rejected=pack(unpack(now.rejected, scan.shape) | chosen))
 
 
-def _restore(scan: Scan, history: History, edit: Edit) -> Reading:
+def _restore(scan: Scan, history: History, edit: Edit) -> Draft:
     rejected = unpack(history.now.rejected, scan.shape)
     pixel = _pixel_in(rejected, scan, edit)
     return replace(history.now, rejected=pack(rejected & ~flood(rejected, pixel)))
 
 
-def _paint(scan: Scan, history: History, edit: Edit) -> Reading:
+def _paint(scan: Scan, history: History, edit: Edit) -> Draft:
     now, brushed = history.now, _brushed(scan, history.now, edit)
     if not brushed.any():
         raise InputError("Calcium counts only inside the outlined band, at a readable level.")
@@ -84,14 +84,14 @@ def _paint(scan: Scan, history: History, edit: Edit) -> Reading:
     )
 
 
-def _erase(scan: Scan, history: History, edit: Edit) -> Reading:
+def _erase(scan: Scan, history: History, edit: Edit) -> Draft:
     now, brushed = history.now, _brushed(scan, history.now, edit)
     if not (brushed & now.marked(scan.shape)).any():
         raise InputError("There is no calcium there to erase.")
     return replace(now, erased=pack(unpack(now.erased, scan.shape) | brushed))
 
 
-def _mark_level(scan: Scan, history: History, edit: Edit) -> Reading:
+def _mark_level(scan: Scan, history: History, edit: Edit) -> Draft:
     """As unreadable or, if it was, as readable."""
     if scan.film(history.now).frame is None:
         raise InputError("This film has no levels. Place the spine first.")
@@ -99,7 +99,7 @@ def _mark_level(scan: Scan, history: History, edit: Edit) -> Reading:
     return replace(history.now, unreadable=sorted(marked))
 
 
-_EDITS: dict[str, Callable[[Scan, History, Edit], Reading]] = {
+_EDITS: dict[str, Callable[[Scan, History, Edit], Draft]] = {
     "move_corner": _move_corner,
     "shift_levels": _shift_levels,
     "place_spine": _place_spine,
@@ -112,9 +112,9 @@ _EDITS: dict[str, Callable[[Scan, History, Edit], Reading]] = {
 }
 
 
-def _with_corners(scan: Scan, before: Reading, moved: np.ndarray) -> Reading:
+def _with_corners(scan: Scan, before: Draft, moved: np.ndarray) -> Draft:
     """A deposit's outline changes with the map, so one that the reader took out goes again as a whole."""
-    after = scan.mapped_again(before, corners.as_stored(moved, scan.raw.radiograph, scan.raw.spacing_mm))
+    after = scan.mapped_again(before, corners.as_stored(moved, scan.raw))
     found, rejected, erased = (
         unpack(bits, scan.shape) for bits in (after.found, after.rejected, after.erased)
     )
@@ -161,19 +161,19 @@ def _has(image: np.ndarray, pixel: tuple[int, int]) -> bool:
     return all(0 <= at < size for at, size in zip(pixel, image.shape, strict=True)) and bool(image[pixel])
 
 
-def _brushed(scan: Scan, reading: Reading, edit: Edit) -> np.ndarray:
-    if scan.score(reading) is None:
+def _brushed(scan: Scan, draft: Draft, edit: Edit) -> np.ndarray:
+    if scan.score(draft) is None:
         raise InputError("There is nothing to score yet. Place the spine, or mark a level as readable.")
     radius = edit.get("radius")
     if not isinstance(radius, int | float) or not 0 <= radius <= _WIDEST_BRUSH:
         raise InputError(f"The brush's radius is from 0 to {_WIDEST_BRUSH} pixels.")
-    return stroke(_points(scan, edit), radius, scan.shape) & scan.film(reading).region
+    return stroke(_points(scan, edit), radius, scan.shape) & scan.film(draft).region
 
 
-def _corners(reading: Reading) -> np.ndarray:
-    if reading.corners is None:
+def _corners(draft: Draft) -> np.ndarray:
+    if draft.corners is None:
         raise InputError("This film has no corners. Place the spine first.")
-    return np.array(reading.corners)
+    return np.array(draft.corners)
 
 
 def _chosen(edit: Edit, key: str, choices: tuple[str, ...]) -> int:

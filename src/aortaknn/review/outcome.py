@@ -1,30 +1,30 @@
 """What a reading comes to: its rows of the tables, and its annotation for the sample sheet."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from aortaknn.io.sheet import format_spacing
-from aortaknn.prediction.corrections import Correction, measuring_settings
-from aortaknn.prediction.results import Row, deposit_rows
-from aortaknn.review.bitmaps import pack
-from aortaknn.review.reading import History, Reading
+from aortaknn.results.bitmaps import pack
+from aortaknn.results.readings import ReadingRecord, measuring_settings, with_score
+from aortaknn.results.records import Row
+from aortaknn.results.scorer import deposit_rows
+from aortaknn.review.draft import Draft, History
 from aortaknn.review.scan import Scan
 
 _SETTLED = ("no_spine", "unreadable")  # the flags of a film that the reader has since given a spine
 
 
-def concluded(correction: Correction, scan: Scan, history: History) -> Correction:
+def concluded(reading: ReadingRecord, scan: Scan, history: History) -> ReadingRecord:
     now, score = history.now, scan.score(history.now)
     deposits = [] if score is None else deposit_rows(score, scan.peaks(now))
     numbers = {(deposit["row"], deposit["column"]): deposit["deposit"] for deposit in deposits}
-    return replace(
-        correction,
-        reviewed=history.verdict,
+    reading = replace(
+        reading,
+        verdict=history.verdict,
         finished=now.accepted,
         settings=measuring_settings(scan.source),
-        score=score_row(scan, history),
         deposits=[deposit | {"probability": deposit["probability"] or None} for deposit in deposits],
         explanations=[
             row | {"deposit": numbers[peak]}
@@ -33,6 +33,7 @@ def concluded(correction: Correction, scan: Scan, history: History) -> Correctio
         ],
         annotation=_annotation(scan, now) if history.verdict else None,
     )
+    return with_score(reading, score_row(scan, history))
 
 
 def score_row(scan: Scan, history: History) -> Row:
@@ -54,16 +55,16 @@ def score_row(scan: Scan, history: History) -> Row:
     return row | {"aac24_low": None, "aac24_high": None} if history.verdict == "corrected" else row
 
 
-def _annotation(scan: Scan, reading: Reading) -> dict[str, Any] | None:
+def _annotation(scan: Scan, draft: Draft) -> dict[str, Any] | None:
     """None if nothing says where the aorta is: the whole image would be taught as clear."""
-    score, film = scan.score(reading), scan.film(reading)
+    score, film = scan.score(draft), scan.film(draft)
     if score is None or (film.frame is None and scan.raw.region is None):
         return None
     return {
         "shape": list(scan.shape),
         "spacing_mm": film.spacing_mm and np.array(film.spacing_mm).tolist(),
         "anterior": film.anterior,
-        "landmarks": reading.corners,
+        "landmarks": draft.corners,
         "mask": pack(score.labels > 0),
         "region": pack(film.region),
     }

@@ -10,48 +10,38 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from pathlib import Path
 
-from filelock import FileLock
-
-from aortaknn.errors import InputError
-from aortaknn.outputs import Outputs
-from aortaknn.prediction.folder import PredictionFolder
-from aortaknn.prediction.results import write_score_tables
-from aortaknn.review.sheet import write_sheet
-from aortaknn.storage import read_json
-from aortaknn.validation.folders import automatic_results
+from aortaknn._base.errors import InputError
+from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.training_sheet import SHEET_PART
+from aortaknn.results.views import update_tables
 
 MOST_WRITTEN_AT_ONCE = 20  # films; so few are written before an edit is answered
 _ANSWER_FIRST_S = 0.2  # so that the edit is on the screen before the writing takes a core
 
 
-def publish(outputs: Outputs) -> str:
+def publish(folder: ResultsFolder) -> str:
     """Nothing, or what stood in the way. The corrections themselves are safe either way."""
-    if not (outputs.review.exported.exists() or outputs.existing(outputs.review.correction("*"))):
+    if (
+        not folder.outputs.existing(folder.outputs.review.reading("*"))
+        and not folder.receipt(SHEET_PART).files
+    ):
         return ""  # only looking must not make a study's report outdated
     try:
-        with FileLock(outputs.review.export_lock):
-            if outputs.prediction_index.exists():
-                folder = PredictionFolder(outputs.root)
-                results, columns = folder.write_tables(), folder.own_columns()
-            else:
-                results, columns = automatic_results(outputs), read_json(outputs.own_columns)
-                if len(results) < len(columns):
-                    raise InputError("some films are being mapped again. That run will write the tables.")
-                write_score_tables(outputs, results, columns)
-            write_sheet(outputs, results, columns)
+        with folder.lock:
+            if len(films := folder.films()) < len(folder.index().ids) and folder.is_study:
+                raise InputError("some films are to be mapped again. That run will write the tables.")
+            return " ".join(update_tables(folder, films))
     except (InputError, OSError) as error:
         return " ".join(f"Your edits are saved, but the tables are not up to date: {error}".split())
-    return ""
 
 
 class Publisher:
-    def __init__(self, outputs: Outputs, films: int) -> None:
-        self._outputs, self._due, self._process = outputs, threading.Event(), None
+    def __init__(self, folder: ResultsFolder, films: int) -> None:
+        self._folder, self._due, self._process = folder, threading.Event(), None
         if films > MOST_WRITTEN_AT_ONCE:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, outputs.root.resolve()],
+                [sys.executable, "-P", "-m", __name__, folder.real_root],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 text=True,
@@ -60,11 +50,12 @@ class Publisher:
                 process_group=0,
             )
             threading.Thread(target=self._ask_when_due, daemon=True).start()
-        self.problem = publish(outputs)  # the last start may have ended with the machine
+        self.problem = ""
+        self.update()  # the last start may have ended with the machine
 
     def update(self) -> None:
         if self._process is None or self._process.poll() is not None:
-            self.problem = publish(self._outputs)
+            self.problem = publish(self._folder)
         else:
             self._due.set()
 
@@ -75,7 +66,7 @@ class Publisher:
                 self._process.stdin.close()
             self._process.wait()
         if self.problem or (self._process and self._process.returncode):
-            self.problem = publish(self._outputs)
+            self.problem = publish(self._folder)
 
     def _ask_when_due(self) -> None:
         """Edits that come while it writes share the next writing."""
@@ -89,15 +80,15 @@ class Publisher:
                     self.problem = answer.strip()
 
 
-def _serve(outputs: Outputs) -> None:
+def _serve(folder: ResultsFolder) -> None:
     if hasattr(os, "nice"):
         os.nice(10)
     for _ in sys.stdin:
-        problem = publish(outputs)
+        problem = publish(folder)
         with suppress(BrokenPipeError):  # the server was killed
             os.write(sys.stdout.fileno(), f"{problem}\n".encode(errors="replace"))
-    sys.exit(bool(publish(outputs)))
+    sys.exit(bool(publish(folder)))
 
 
 if __name__ == "__main__":
-    _serve(Outputs(Path(sys.argv[1])))
+    _serve(ResultsFolder(sys.argv[1]))

@@ -1,31 +1,30 @@
 """A film that is open for review: read once, then located, mapped and scored as often as it is edited."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import numpy as np
-import tifffile
 
-from aortaknn.detector import Model, load_model
+from aortaknn._base.digests import checksums
+from aortaknn._base.errors import InputError
+from aortaknn.detector import Model, analyse, load_model
+from aortaknn.detector.locating import located
 from aortaknn.detector.model_file import model_digest
-from aortaknn.errors import InputError
-from aortaknn.geometry import VERTEBRAE, Film
-from aortaknn.io import ReadOptions, file_token
-from aortaknn.io.guards import reading as naming_faults
+from aortaknn.detector.spine import find_spine
+from aortaknn.film import VERTEBRAE, Film
+from aortaknn.io import file_token
 from aortaknn.io.locating import locate
-from aortaknn.io.raw import read_row
-from aortaknn.outputs import Outputs
-from aortaknn.prediction.results import FilmResult, Row, deposit_rows, explanation_rows
-from aortaknn.prediction.source import source_row
-from aortaknn.review.bitmaps import pack
-from aortaknn.review.reading import Reading
+from aortaknn.io.maps import read_map
+from aortaknn.io.raw import RawFilm, read_row
+from aortaknn.results.bitmaps import pack
+from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.records import FilmRecord, Row, real_path
+from aortaknn.results.scorer import deposit_rows, explanation_rows
+from aortaknn.review.draft import Draft
 from aortaknn.scoring import FilmScore, score_film
-from aortaknn.spine import find_spine
-from aortaknn.spine.loading import with_spacing
-from aortaknn.watching import checksums
 
 Value = TypeVar("Value")
 
@@ -43,39 +42,37 @@ class _Last(Generic[Value]):
 
 
 class Scan:
-    def __init__(self, outputs: Outputs, result: FilmResult) -> None:
+    def __init__(self, folder: ResultsFolder, record: FilmRecord) -> None:
         """An InputError says why the film cannot be shown."""
-        source = result.source
-        if source is None or "image_checksum" not in source:
-            raise InputError(
-                "This film was scored by an earlier version, which did not record where its image is. "
-                "Score it again, and then review it."
-            )
-        self.source, self._root, self._options = source, outputs.root, ReadOptions(**source["options"])
-        row = replace(source_row(outputs.root, source), landmarks=None)  # the result has those that were used
+        assert record.source is not None
+        self.source, self._root = source, _ = record.source, folder.real_root
+        row = replace(source.row_in(self._root), landmarks=None, mask=None)  # the record has the corners
         if not Path(row.image).exists():
             raise InputError(
                 f"{row.image}: no such file. If the films have moved, run `predict` or the workflow on them "
                 "again, into this folder. Your corrections are kept."
             )
-        spacing = source["spacing_mm"]
-        self.raw = read_row(row, self._options, spacing_mm=(spacing[0], spacing[1]) if spacing else None)
-        if checksums([row.image]).get(row.image) != source["image_checksum"]:
+        may_estimate = source.find_landmarks or bool(record.failure)
+        self.raw = read_row(row, source.options, spacing_mm=source.spacing_mm, find_landmarks=may_estimate)
+        if checksums([row.image]).get(row.image) != record.image_checksum:
             raise InputError(
                 f"{row.image} has changed since it was scored. Score it again, and then review it."
             )
         self.shape = self.raw.radiograph.pixels.shape
         self.grey_range = self.raw.radiograph.pixels.min(), self.raw.radiograph.pixels.max()
-        self._may_estimate = source["find_landmarks"] or bool(result.failure)
         self._whole, self._readable, self._score = _Last[Film](), _Last[Film](), _Last[FilmScore]()
-        self._peaks = _Last[np.ndarray]()
-        self.automatic = Reading(
-            result.corners, self._found(outputs, result), result.score, result.deposits, result.explanations
-        )
+        self._peaks, found = _Last[np.ndarray](), ""
+        if not record.failure:  # from the map, since the mask of that name may be the user's own
+            probability = read_map(folder.outputs.map(file_token(record.id)), self.shape, row.image)
+            found = pack(probability >= record.score["threshold"])
+        self.automatic = Draft(record.corners, found, record.score, record.deposits, record.explanations)
 
     @property
     def model(self) -> Model:
-        return self._model_and_digest()[0]
+        """With the settings by which the film was scored."""
+        source = self.source
+        scoring = {"min_deposit_mm2": source.min_deposit_mm2, "category_cutoffs": source.category_cutoffs}
+        return self._model_and_digest()[0].with_settings(asdict(source.options) | scoring)
 
     @cached_property
     def vertebrae(self) -> list[np.ndarray]:
@@ -83,76 +80,58 @@ class Scan:
         spine = find_spine(self.raw.radiograph, spacing_mm=self.raw.spacing_mm)
         return list(spine.corners.values()) if spine else []
 
-    def film(self, reading: Reading) -> Film:
+    def film(self, draft: Draft) -> Film:
         """With the reading's corners. Its region leaves out the unreadable levels."""
-        whole = self._whole(reading.corners, lambda: self._located(reading.corners))
-        return self._readable((whole, reading.unreadable), lambda: _without(whole, reading.unreadable))
+        whole = self._whole(draft.corners, lambda: self._located(draft.corners))
+        return self._readable((whole, draft.unreadable), lambda: _without(whole, draft.unreadable))
 
-    def mapped_again(self, reading: Reading, corners: np.ndarray) -> Reading:
-        """With what the model says for these corners."""
-        reading = replace(reading, corners=corners.tolist())
-        film, (model, digest) = self.film(replace(reading, unreadable=[])), self._model_and_digest()
-        prediction = replace(model, min_deposit_mm2=self.source["min_deposit_mm2"]).predict(film)
-        row = prediction.as_row() | {"model": digest, "landmarks_source": "corrected"}
+    def mapped_again(self, draft: Draft, corners: np.ndarray) -> Draft:
+        """With all that `analyse` says for these corners, its flags too."""
+        found = analyse(self._with(corners.tolist()), model=self.model)
+        assert found.prediction is not None
+        self._whole(corners.tolist(), lambda: found.film)
         return replace(
-            reading,
-            found=pack(prediction.probability >= prediction.threshold),
-            row=reading.row | row,
-            deposits=deposit_rows(prediction.score, prediction.probability),
-            explanations=explanation_rows(film.id, prediction),
+            draft,
+            corners=corners.tolist(),
+            found=pack(found.probability >= found.prediction.threshold),
+            row=draft.row
+            | found.as_row()
+            | {"model": self._model_and_digest()[1], "landmarks_source": "corrected"},
+            deposits=deposit_rows(found.score, found.probability),
+            explanations=explanation_rows(found.film.id, found.prediction.explanations),
         )
 
-    def score(self, reading: Reading) -> FilmScore | None:
+    def score(self, draft: Draft) -> FilmScore | None:
         """None for a film that failed and still has no spine, or has no readable level."""
-        is_mapped = reading.corners is not None or reading.row["status"] != "failed"
-        if not (is_mapped and self.film(reading).region.any()):
+        is_mapped = draft.corners is not None or draft.row["status"] != "failed"
+        if not (is_mapped and self.film(draft).region.any()):
             return None
-        return self._score(replace(reading, accepted=False), lambda: self._scored(reading))
+        return self._score(replace(draft, accepted=False), lambda: self._scored(draft))
 
-    def _scored(self, reading: Reading) -> FilmScore:
+    def _scored(self, draft: Draft) -> FilmScore:
         return score_film(
-            self.film(reading),
-            reading.calcium(self.shape),
-            min_deposit_mm2=self.source["min_deposit_mm2"],
-            category_cutoffs=self.source["category_cutoffs"],
-            probability=self.peaks(reading),
+            self.film(draft),
+            draft.calcium(self.shape),
+            min_deposit_mm2=self.source.min_deposit_mm2,
+            category_cutoffs=self.source.category_cutoffs,
+            probability=self.peaks(draft),
         )
 
-    def peaks(self, reading: Reading) -> np.ndarray:
+    def peaks(self, draft: Draft) -> np.ndarray:
         """In place of the map: each automatic deposit's probability, at the pixel that is explained."""
-        return self._peaks(reading.deposits, lambda: _peak_image(reading.deposits, self.shape))
+        return self._peaks(draft.deposits, lambda: _peak_image(draft.deposits, self.shape))
+
+    def _with(self, corners: list[Any] | None) -> RawFilm:
+        return replace(self.raw, landmarks=None if corners is None else np.array(corners))
 
     def _located(self, corners: list[Any] | None) -> Film:
-        raw = replace(self.raw, landmarks=None if corners is None else np.array(corners))
-        raw = with_spacing(raw) if self._may_estimate else raw
-        if (valid := raw.radiograph.valid) is None:
-            return locate(raw, self._options)
-        # Filling the padding takes as long as mapping the film, and is the same for any corners.
-        film = locate(replace(raw, radiograph=replace(raw.radiograph, valid=None)), self._options)
-        if not (film.region & valid).any():
-            raise InputError("With these corners, the aorta would lie wholly outside the exposed image.")
-        return replace(film, pixels=self._filled_pixels, region=film.region & valid)
-
-    @cached_property
-    def _filled_pixels(self) -> np.ndarray:
-        return locate(self.raw, self._options).pixels
-
-    def _found(self, outputs: Outputs, result: FilmResult) -> str:
-        """From the map, since the mask of that name may be the user's own."""
-        if result.failure:
-            return ""
-        path = outputs.map(file_token(result.score["id"]))
-        with naming_faults(path):
-            probability = tifffile.imread(path)
-            if probability.shape != self.shape:
-                raise InputError("this is not the film's map. Score the film again.")
-        return pack(probability >= result.score["threshold"])
+        raw, options = self._with(corners), self.source.options
+        return locate(raw, options) if corners is None else located(raw, options).film
 
     def _model_and_digest(self) -> tuple[Model, str]:
-        if self.source["model"] is None:
+        if self.source.model is None:
             return _load(None, 0)
-        path = self._root.resolve() / self.source["model"]
-        if not path.is_file():
+        if not (path := Path(real_path(self._root, self.source.model))).is_file():
             raise InputError(f"{path}, the model that mapped this film, is gone. Score the film again.")
         return _load(path, path.stat().st_mtime_ns)
 

@@ -11,7 +11,7 @@ from typing import Any
 from flask import Flask, Response, abort, jsonify, render_template, request
 from werkzeug.exceptions import HTTPException
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.review.folder import LONGEST_NOTE, NoSuchFilm, Outdated, ReviewFolder
 from aortaknn.review.publishing import Publisher
 from aortaknn.review.view import grey_levels

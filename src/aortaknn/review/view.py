@@ -10,11 +10,11 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from aortaknn.errors import InputError
-from aortaknn.features.patches import patches
-from aortaknn.geometry import Film, SpineFrame, bounding_window
-from aortaknn.review.bitmaps import Window, outline, unpack
-from aortaknn.review.reading import Reading
+from aortaknn._base.errors import InputError
+from aortaknn.detector.features.patches import patches
+from aortaknn.film import Film, SpineFrame, bounding_window
+from aortaknn.results.bitmaps import Window, outline, unpack
+from aortaknn.review.draft import Draft
 from aortaknn.review.scan import Scan
 from aortaknn.scoring import FilmScore, WallLine, label_deposits
 
@@ -27,17 +27,17 @@ def grey_levels(scan: Scan) -> bytes:
     return _as_greys(scan, scan.raw.radiograph.pixels).astype("<u2").tobytes()
 
 
-def film_view(scan: Scan, reading: Reading) -> dict[str, Any]:
-    film, score = scan.film(reading), scan.score(reading)
+def film_view(scan: Scan, draft: Draft) -> dict[str, Any]:
+    film, score = scan.film(draft), scan.score(draft)
     return {
         "width": scan.shape[1],
         "height": scan.shape[0],
-        "image": scan.source["image_checksum"],
+        "image": scan.source.checksums["image"],
         "spacing": film.spacing_mm,
-        "corners": reading.corners,
-        "anterior": film.anterior if reading.corners else scan.raw.stated_side,
-        "unreadable": reading.unreadable,
-        "deposits": [] if score is None else _deposits(scan, reading, score),
+        "corners": draft.corners,
+        "anterior": film.anterior if draft.corners else scan.raw.stated_side,
+        "unreadable": draft.unreadable,
+        "deposits": [] if score is None else _deposits(scan, draft, score),
         "guides": film.frame and _guides(film.frame, score.line if score else None),
         **_band(scan, film),
     }
@@ -77,25 +77,23 @@ def _guides(frame: SpineFrame, line: WallLine | None) -> dict[str, Any]:
     }
 
 
-def _deposits(scan: Scan, reading: Reading, score: FilmScore) -> list[dict[str, Any]]:
+def _deposits(scan: Scan, draft: Draft, score: FilmScore) -> list[dict[str, Any]]:
     """Head to foot. A rejected deposit keeps its place among the others, so that the list does not jump."""
-    film = scan.film(reading)
+    film = scan.film(draft)
     box = bounding_window(film.region)
     shown = [
         {name: getattr(deposit, name) for name in ("number", "level", "wall", "length_mm")}
-        | _described(film, reading, inside, origin, deposit.peak)
+        | _described(film, draft, inside, origin, deposit.peak)
         for deposit, (inside, origin) in zip(score.deposits, _groups(score.labels[box], box), strict=True)
     ]
-    if reading.rejected:
-        rejected = (
-            reading.marked(scan.shape)[box] & unpack(reading.rejected, scan.shape)[box] & film.region[box]
-        )
-        labels = label_deposits(rejected, film.pixel_mm2, scan.source["min_deposit_mm2"])[0]
-        peaks = scan.peaks(reading)
+    if draft.rejected:
+        rejected = draft.marked(scan.shape)[box] & unpack(draft.rejected, scan.shape)[box] & film.region[box]
+        labels = label_deposits(rejected, film.pixel_mm2, scan.source.min_deposit_mm2)[0]
+        peaks = scan.peaks(draft)
         for inside, origin in _groups(labels, box):
             pixels = np.argwhere(inside) + origin
             row, column = pixels[peaks[tuple(pixels.T)].argmax()].tolist()
-            shown.append({"number": None} | _described(film, reading, inside, origin, (row, column)))
+            shown.append({"number": None} | _described(film, draft, inside, origin, (row, column)))
     return sorted(shown, key=lambda one: one.pop("along"))
 
 
@@ -106,11 +104,11 @@ def _groups(labels: np.ndarray, box: Window) -> Iterator[tuple[np.ndarray, tuple
 
 
 def _described(
-    film: Film, reading: Reading, inside: np.ndarray, origin: tuple[int, int], peak: tuple[int, int]
+    film: Film, draft: Draft, inside: np.ndarray, origin: tuple[int, int], peak: tuple[int, int]
 ) -> dict[str, Any]:
     found, votes = (
         [one for one in rows if (one["row"], one["column"]) == peak]
-        for rows in (reading.deposits, reading.explanations)
+        for rows in (draft.deposits, draft.explanations)
     )
     row, column = np.argwhere(inside).mean(axis=0) + origin
     return {
@@ -122,12 +120,12 @@ def _described(
     }
 
 
-def deposit_pictures(scan: Scan, reading: Reading, peak: tuple[int, int]) -> list[list[str]]:
+def deposit_pictures(scan: Scan, draft: Draft, peak: tuple[int, int]) -> list[list[str]]:
     """(caption, picture) of a deposit's peak, and of each voter that the film's present model still has."""
-    shown = [("This film", patches(scan.film(reading), np.array([peak]))[0])]
+    shown = [("This film", patches(scan.film(draft), np.array([peak]))[0])]
     with suppress(InputError, KeyError):  # the model is gone, or lacks that detector
-        detector = scan.model.detectors[reading.row["feature_set"]]
-        for vote in (row for row in reading.explanations if (row["row"], row["column"]) == peak):
+        detector = scan.model.detectors[draft.row["feature_set"]]
+        for vote in (row for row in draft.explanations if (row["row"], row["column"]) == peak):
             same = (detector.patch_pixels == (vote["training_row"], vote["training_column"])).all(axis=1)
             same &= detector.patch_films == vote["training_id"]
             shown += [(vote["training_id"], patch) for patch in detector.patches[same][:1]]

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from aortaknn.errors import InputError
-from aortaknn.geometry import VERTEBRAE, Film, SpineFrame, bounding_window
-from aortaknn.geometry.aorta import SCORING_PRIOR
+from aortaknn._base.errors import InputError
+from aortaknn.film import VERTEBRAE, Film, SpineFrame, bounding_window
+from aortaknn.film.aorta import SCORING_PRIOR
 from aortaknn.scoring.deposits import (
     CONNECTIVITY,
     MIN_DEPOSIT_MM2,

@@ -1,12 +1,13 @@
 """Kauppila's AAC-24 and the simplified AAC-8, from calcium in the spine's frame."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from aortaknn.errors import InputError
-from aortaknn.geometry import VERTEBRAE
+from aortaknn._base.errors import InputError
+from aortaknn.film import VERTEBRAE
 from aortaknn.scoring.deposits import MIN_DEPOSIT_MM2, label_deposits
 from aortaknn.scoring.walls import WallLine, fit_wall_line
 
@@ -16,6 +17,26 @@ CATEGORIES = ("low", "moderate", "high")
 CATEGORY_CUTOFFS = (2, 6)  # the lowest AAC-24 that is moderate, and that is high
 
 _ROUNDING = 1e-6  # so that exactly a third is "up to a third"
+
+Grades = tuple[int | None, ...]  # in the order of CELLS
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One rater's grades of one film. None is missing, and never stands for zero."""
+
+    id: str
+    reader: str
+    aac24: int | None
+    cells: Grades = (None,) * len(CELLS)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "cells", tuple(self.cells))  # JSON gives a list
+
+    @classmethod
+    def of_row(cls, row: Mapping[str, Any], reader: str) -> "Reading":
+        """From a row of scores.csv."""
+        return cls(row["id"], reader, row.get("aac24"), tuple(map(row.get, CELLS)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aortaknn.geometry.aorta import SCORING_PRIOR
+from aortaknn.film.aorta import SCORING_PRIOR
 
 _SLANT_SD, _BOW_SD = 3.5, 2.0  # of the axis, in mm: see WallLine
 

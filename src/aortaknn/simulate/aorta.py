@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from aortaknn.geometry import SpineFrame
+from aortaknn.film import SpineFrame
 from aortaknn.simulate.plaque import OFFSETS, ROW_MM, plaque_shadow
 
 VISIBLE_PATH_MM = 2.5  # a ray that crosses this much calcium is annotated; thinner calcium is only imaged

@@ -20,7 +20,7 @@ def cohort_rows(count: int) -> list[dict[str, str]]:
 
 
 def write_sheet(path: str | os.PathLike[str], count: int) -> None:
-    from aortaknn.storage import write_text
+    from aortaknn._base.storage import write_text
 
     lines = [list(sheet_row(1)), *(list(row.values()) for row in cohort_rows(count))]
     write_text(path, "".join(",".join(line) + "\n" for line in lines))

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from aortaknn.geometry import Film
+from aortaknn.film import Film
 
 _STEP_AS_PATH_MM = 4000 / 600  # a vertebra's front edge is a step of about 4,000 HU·mm
 STEP_IN_TEXTURES = 5.0, 18.0  # gas over the edge, or a steep gradient, can spoil the measure of the step

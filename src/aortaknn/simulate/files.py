@@ -7,11 +7,11 @@ from PIL import Image
 from pydicom import Dataset
 from pydicom.uid import UID, SecondaryCaptureImageStorage
 
-from aortaknn.geometry import CORNERS, VERTEBRAE, Film
-from aortaknn.runtime import generator
+from aortaknn._base.runtime import generator
+from aortaknn._base.storage import StrPath, replacing, write_text
+from aortaknn.film import CORNERS, VERTEBRAE, Film
 from aortaknn.simulate.cohort import sheet_row
 from aortaknn.simulate.radiograph import BITS, simulate_film
-from aortaknn.storage import StrPath, replacing, write_text
 
 # DICOM requires these to be present, and allows them to be empty.
 _UNKNOWN = (

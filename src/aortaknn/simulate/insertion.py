@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from aortaknn.errors import InputError
-from aortaknn.geometry import Film
-from aortaknn.runtime import generator
+from aortaknn._base.errors import InputError
+from aortaknn._base.runtime import generator
+from aortaknn.film import Film
 from aortaknn.simulate.aorta import FURTHEST_REACH_MM, VISIBLE_PATH_MM, grow_aorta
 from aortaknn.simulate.contrast import grey_per_path_mm
 

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from scipy import ndimage
 
-from aortaknn.geometry import Film, SpineFrame
-from aortaknn.runtime import generator
+from aortaknn._base.runtime import generator
+from aortaknn.film import Film, SpineFrame
 from aortaknn.simulate import foreign
 from aortaknn.simulate.abdomen import add_abdomen
 from aortaknn.simulate.aorta import VISIBLE_PATH_MM, Aorta, grow_aorta

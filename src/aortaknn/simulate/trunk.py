@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from aortaknn.runtime import generator
+from aortaknn._base.runtime import generator
 from aortaknn.simulate.canvas import Canvas, chord, ramp
 from aortaknn.simulate.column import MOBILE_LEVELS, Body, column_shadow, stack_column
 from aortaknn.simulate.girdles import pelvis_shadow, rib_shadow

@@ -1,1 +1,1 @@
-"""Remaking the learnt filters. Nothing at run time imports this package, and only it imports PyTorch."""
+"""Fitting a study's detectors with patients held out; and, in `bundled`, remaking the bundled files."""

@@ -1,87 +1,83 @@
-"""Fitting the network to batches that are each seen once."""
+"""Fitting a study's detectors to its masks and readings, without the patients who are held out."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
-import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
+import pandas as pd
 
-from aortaknn.simulate.aorta import VISIBLE_PATH_MM
-from aortaknn.training.batches import Batch, draw_batch
-from aortaknn.training.materials import Materials
-from aortaknn.training.muon import Muon
-from aortaknn.training.network import Network
-
-_MUON_RATE, _ADAM_RATE, _DECAY = 0.01, 0.005, 0.03
-_WARMING_STEPS = 30
-_CALCIUM_WEIGHT = 2.0
-_FAINT_PATH_MM, _FAINT_WEIGHT = 0.8, 0.5
-_DICE_WEIGHT = 0.05
-_STRETCH_ROWS, _STRETCH_WEIGHT = 16, 0.04
-_REPORTS = 20
-
-Progress = Callable[[int, float], None]  # is told the steps done, and their recent mean loss
+from aortaknn._base.errors import InputError
+from aortaknn._base.storage import read_json
+from aortaknn._base.tables import read_table, write_table
+from aortaknn.detector import Model, Recipe, load_model, save_model
+from aortaknn.detector.features import Examples
+from aortaknn.detector.from_readings import fit_to_readers
+from aortaknn.detector.graded import INSERTED
+from aortaknn.detector.training import FALLBACK_FEATURES, fit_detector, fit_detectors
+from aortaknn.results.outputs import Outputs
+from aortaknn.training.graded import graded_films
+from aortaknn.training.pools import Entry, permitted, training_films
 
 
-def fit(
-    network: Network, materials: Materials, steps: int, rng: np.random.Generator, progress: Progress | None
+def fit_model(
+    pools: list[Path],
+    out: Path,
+    held_out: Sequence[str],
+    detector: Mapping[str, Any],
+    scales: Sequence[float],
+    max_reference_points: int,
+    seed: int,
+    fallback: bool,
+    settings: Mapping[str, Any],
+    note: str = "",
 ) -> None:
-    network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    kernels = [weight for weight in network.parameters() if weight.ndim == 4]
-    others = [weight for weight in network.parameters() if weight.ndim != 4]
-    muon, adam = Muon(kernels, _DECAY), torch.optim.Adam(others, fused=True)
-    losses = []
-    for step in range(steps):
-        pace = min((step + 1) / _WARMING_STEPS, 1, (1 - step / steps) / 0.7)
-        loss = batch_loss(network, draw_batch(materials, rng))
-        network.zero_grad()
-        loss.backward()
-        muon.step(pace * _MUON_RATE)
-        adam.param_groups[0]["lr"] = pace * _ADAM_RATE
-        adam.step()
-        losses.append(loss.item())
-        if progress and (step + 1) % -(-steps // _REPORTS) == 0:
-            progress(step + 1, float(np.mean(losses)))
-            losses.clear()
-    network.eval()
+    """`pools` are of the films with a mask and, if there are any, of those with a reading.
+
+    `fallback` adds a detector for films without landmarks, which only masks can teach. `settings` are
+    those that the model is to carry.
+    """
+    recipe = Recipe(**detector, scales=scales, scale_unit=settings["scale_unit"])
+    with_masks, *with_readings = entries = permitted(pools, held_out)
+    most_points = max_reference_points // len(pools)
+    masked = _anonymous(with_masks, most_points, seed)
+    if not with_readings:
+        detectors = fit_detectors(masked, recipe, fallback=fallback, seed=seed)
+    else:
+        if not with_masks and all(film["failure"] for film in read_json(pools[1])):
+            raise InputError(
+                f"No film with a reading can be learnt from. {read_json(pools[1])[0]['failure']}"
+            )
+        inserted = _anonymous(with_readings[0], most_points, seed, INSERTED)
+        graded = graded_films(with_readings[0], seed)
+        fitted = fit_to_readers(masked, inserted, graded, recipe, settings["min_deposit_mm2"], seed)
+        detectors = {recipe.feature_set: fitted}
+        if fallback and any(film.labels.any() for film in masked):
+            weaker = replace(recipe, feature_set=FALLBACK_FEATURES)
+            detectors[FALLBACK_FEATURES] = fit_detector(masked, weaker, seed)
+    seen = sorted({film["digest"] for pool in entries for film in pool} - {None})
+    model = Model(detectors, recipe.feature_set, note=note, trained_on=seen)
+    save_model(out, model.with_settings(settings), compress=False)
 
 
-def settle(network: Network, batches: Iterable[Batch]) -> None:
-    """Take the normalisation's statistics from many batches, and not from the last few of the training."""
-    torch.optim.swa_utils.update_bn((_planes(batch) for batch in batches), network)
+def _anonymous(entries: Sequence[Entry], most_points: int, seed: int, suffix: str = "") -> list[Examples]:
+    """A model names its training films in every cohort that it scores, so it knows them by their digests."""
+    digests = {film["id"]: film["digest"] for film in entries}
+    return [
+        replace(film, id=digests[film.id] + suffix) for film in training_films(entries, most_points, seed)
+    ]
 
 
-def _planes(batch: Batch) -> Tensor:
-    return torch.from_numpy(batch.planes).contiguous(memory_format=torch.channels_last)
-
-
-def batch_loss(network: Network, batch: Batch) -> Tensor:
-    path, inside = torch.from_numpy(batch.path_mm), torch.from_numpy(batch.inside).float()
-    visible, faint = network.head(network(_planes(batch))).unbind(-1)
-    truth = _soft_mask(path, VISIBLE_PATH_MM)
-    entropy = functional.binary_cross_entropy_with_logits
-    loss = entropy(visible, truth, inside * (1 + (_CALCIUM_WEIGHT - 1) * truth))
-    loss = loss + _FAINT_WEIGHT * entropy(faint, _soft_mask(path, _FAINT_PATH_MM), inside)
-    dice = _dice_loss(torch.sigmoid(visible) * inside, truth * inside)
-    return loss / inside.mean() + _DICE_WEIGHT * dice + _STRETCH_WEIGHT * _stretch_loss(visible, path, inside)
-
-
-def _soft_mask(path_mm: Tensor, threshold_mm: float) -> Tensor:
-    """A half at the threshold. Calcium just under it looks the same as calcium just over it."""
-    return ((path_mm / threshold_mm - 1) / 0.6 + 0.5).clamp(0, 1)
-
-
-def _dice_loss(found: Tensor, truth: Tensor) -> Tensor:
-    """By strip, so that a lone fleck, or a false one on a clear film, counts as it does in the score."""
-    slack = 60.0  # cells
-    overlap, total = (found * truth).sum((1, 2)), (found + truth).sum((1, 2))
-    return (1 - (2 * overlap + slack) / (total + slack)).mean()
-
-
-def _stretch_loss(log_odds: Tensor, path_mm: Tensor, inside: Tensor) -> Tensor:
-    """Of the brightest cell of each stretch of spine, since one cell is enough to raise the score."""
-    stretches = -1, _STRETCH_ROWS * log_odds.shape[-1]
-    peaks = log_odds.masked_fill(inside == 0, -20).reshape(stretches).max(dim=1).values
-    truth = _soft_mask((path_mm * inside).reshape(stretches).amax(dim=1), VISIBLE_PATH_MM)
-    return functional.binary_cross_entropy_with_logits(peaks, truth)
+def keep_model(outputs: Outputs, trained: Path, pools: list[Path], comparison: list[Path]) -> list[str]:
+    """The trained model, unless the bundled one agreed better with the readers of the held-out patients."""
+    model, said = load_model(trained), []
+    if any(read_table(path).set_index("measure").at["aac24_icc", "difference"] < 0 for path in comparison):
+        model = load_model().with_settings(model.settings)
+        said.append(
+            "The bundled detector agreed better with the readers than the trained one did, so "
+            f"{outputs.model.name} holds the bundled one. The trained one is {trained}."
+        )
+    save_model(outputs.model, model)
+    films = {film["id"]: film["digest"] for pool in pools for film in read_json(pool) if film["digest"]}
+    write_table(outputs.training_films, pd.DataFrame(sorted(films.items()), columns=["id", "training_id"]))
+    return said

@@ -23,7 +23,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from aortaknn.errors import InputError, unknown
+from aortaknn._base.errors import InputError, unknown
 from aortaknn.votes.anhbnn import ANHBNN
 from aortaknn.votes.base import Vote
 from aortaknn.votes.hfnn import HFNN, DwHFNN

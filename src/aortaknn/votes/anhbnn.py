@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from aortaknn.errors import InputError
-from aortaknn.runtime import in_threads
+from aortaknn._base.errors import InputError
+from aortaknn._base.runtime import in_threads
 from aortaknn.votes.base import ProductVote, at_least
 from aortaknn.votes.nhbnn import EPSILON, class_chances, listing_chances
 from aortaknn.votes.training import Training

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.hubness.occurrences import checked_lists
 from aortaknn.votes.training import Training
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aortaknn.errors import InputError, unknown
+from aortaknn._base.errors import InputError, unknown
 from aortaknn.hubness.occurrences import checked_lists
 from aortaknn.votes.base import SumVote, at_least
 from aortaknn.votes.training import Training

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.votes.base import ProductVote, at_least
 from aortaknn.votes.training import Training
 

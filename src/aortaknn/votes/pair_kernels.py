@@ -6,7 +6,7 @@ itself included. That run is M_c(i) long, and two runs share J_c(i, j) entries.
 
 import numpy as np
 
-from aortaknn.runtime import compiled
+from aortaknn._base.runtime import compiled
 from aortaknn.votes.nhbnn import EPSILON
 
 _WORD = 64

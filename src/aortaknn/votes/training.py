@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.hubness.occurrences import checked_lists, class_occurrences
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.io.annotations.labels import choose
 from aortaknn.io.belonging import Target
 from aortaknn.io.guards import MAX_SHAPES, check_limit, reading

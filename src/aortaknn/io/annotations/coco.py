@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.io.annotations.labels import (
     Annotation,
     Painter,

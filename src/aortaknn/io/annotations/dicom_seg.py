@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from pydicom import Dataset
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.io import dicom
 from aortaknn.io.annotations.images import from_picture
 from aortaknn.io.annotations.labels import Annotation, Shape

@@ -7,7 +7,7 @@ from zipfile import ZipFile
 import numpy as np
 from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.io.annotations.labels import Annotation, Painter, Shape, Unreadable, outline
 from aortaknn.io.belonging import Target
 from aortaknn.io.guards import MAX_SHAPES, MAX_TEXT_BYTES, MAX_VERTICES, check_archive, check_limit

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.io.annotations.labels import Annotation, Shape, patch
 from aortaknn.io.belonging import Target
 from aortaknn.io.kinds import kind_of

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.io.annotations import coco, geojson, labelme
 from aortaknn.io.annotations.labels import Annotation
 from aortaknn.io.belonging import Target

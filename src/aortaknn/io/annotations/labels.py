@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.io.corner_names import corner_named, vertebra_named
 from aortaknn.io.names import folded, listing
 from aortaknn.io.polygons import fill_rings

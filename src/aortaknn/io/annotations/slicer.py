@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
 from aortaknn.io.annotations.images import from_slice
 from aortaknn.io.annotations.labels import Annotation, Shape, patch
 from aortaknn.io.belonging import Target

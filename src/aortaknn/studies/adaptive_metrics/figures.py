@@ -8,10 +8,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from aortaknn.figures.lettering import shortened
-from aortaknn.figures.style import COLOURS, DASHES, MARKERS, PAGE_WIDTH, legend_below, panels, save
+from aortaknn._base.storage import StrPath
+from aortaknn.detector.pictures.lettering import shortened
 from aortaknn.metrics import METRICS
-from aortaknn.storage import StrPath
+from aortaknn.results.figures.style import COLOURS, DASHES, MARKERS, PAGE_WIDTH, legend_below, panels, save
 
 _TITLES = {
     "derivatives": "Gaussian derivatives",

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from aortaknn._base.storage import StrPath, json_array, read_arrays, write_arrays
 from aortaknn.classifier.knn import Knn
+from aortaknn.detector.features import Examples
+from aortaknn.detector.features.examples import pooled_labels
 from aortaknn.evaluation.roc import score_histogram
-from aortaknn.features import Examples
-from aortaknn.features.examples import pooled_labels
 from aortaknn.hubness import hubness_statistics
 from aortaknn.metrics import fit_metric, logo_error, suits
-from aortaknn.storage import StrPath, json_array, read_arrays, write_arrays
 
 _HELD_OUT_AT_ONCE = 20_000  # points: the search is faster on several films together
 

@@ -1,13 +1,17 @@
 """Writing the experiment's tables and figures."""
 
-from aortaknn.outputs import Outputs
-from aortaknn.storage import write_json
+from pathlib import Path
+
+from aortaknn._base.storage import write_json
+from aortaknn._base.tables import write_table
+from aortaknn.results.outputs import Outputs
 from aortaknn.studies.adaptive_metrics import figures
-from aortaknn.studies.adaptive_metrics.tables import ExperimentTables
-from aortaknn.tables import write_table
+from aortaknn.studies.adaptive_metrics.protocol import FoldResult
+from aortaknn.studies.adaptive_metrics.tables import experiment_tables
 
 
-def write_experiment(outputs: Outputs, tables: ExperimentTables, note: str) -> None:
+def write_experiment(outputs: Outputs, folds: list[Path], note: str, seed: int) -> None:
+    tables = experiment_tables(map(FoldResult.load, folds), seed)
     write_table(outputs.auc, tables.auc, note)
     write_table(outputs.auc_differences, tables.differences, note)
     write_table(outputs.auc_by_image, tables.by_image, note)

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
+from aortaknn._base.storage import StrPath
 from aortaknn.io.guards import reading
 from aortaknn.io.names import folded
 from aortaknn.io.spreadsheet import Table, read_spreadsheet
-from aortaknn.storage import StrPath
 
 SUFFIXES = (".npz", ".csv", ".tsv")
 LABEL_COLUMNS = ("label", "class", "target", "y")  # `y` is last, as it may well be a coordinate

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from aortaknn.figures.style import COLOURS, DASHES, panels, save
-from aortaknn.storage import StrPath
+from aortaknn._base.storage import StrPath
+from aortaknn.results.figures.style import COLOURS, DASHES, panels, save
 
 _LINK_NAMES = {"hub_hub": "Two hubs", "hub_other": "One hub", "other_other": "No hub"}
 

@@ -5,9 +5,9 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 
+from aortaknn._base.runtime import generator
 from aortaknn.hubness import cooccurrence, hubness_statistics
 from aortaknn.neighbors import NeighborIndex
-from aortaknn.runtime import generator
 
 DIMENSIONS = (2, 3, 10, 30, 100)
 POINTS, K, DRAWS = 1000, 10, 10

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from aortaknn.errors import unknown
-from aortaknn.runtime import generator
+from aortaknn._base.errors import unknown
+from aortaknn._base.runtime import generator
 
 # Dimensions, and the size of each class.
 MIXTURES = {

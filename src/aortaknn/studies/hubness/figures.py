@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from aortaknn.figures.style import COLOURS, DASHES, MARKERS, panels, save
-from aortaknn.storage import StrPath
+from aortaknn._base.storage import StrPath
+from aortaknn.results.figures.style import COLOURS, DASHES, MARKERS, panels, save
 
 VOTE_NAMES = {
     "knn": "kNN",

@@ -7,14 +7,15 @@ vote. Lists and counts come from the training fold alone.
 import warnings
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from aortaknn.errors import InputError
+from aortaknn._base.errors import InputError
+from aortaknn._base.storage import StrPath, read_arrays, write_arrays
 from aortaknn.hubness import index_by_distance
 from aortaknn.hubness.statistics import TYPE_NEIGHBORS
-from aortaknn.storage import StrPath, read_arrays, write_arrays
 from aortaknn.studies.hubness.datasets import read_dataset
 from aortaknn.studies.hubness.embedded import embedded_dataset
 from aortaknn.votes import VOTES, Training
@@ -135,11 +136,11 @@ def cross_validate(
     )
 
 
-def run_trial(name: str, file: str | None, seed: int, **options: Any) -> Trial:
+def run_trial(out: Path, name: str, file: str | None, seed: int, **options: Any) -> None:
     """`cross_validate` on a user's file or, without one, on the embedded data set of this name."""
     points, labels = read_dataset(file) if file else embedded_dataset(name, seed)
     try:
-        return cross_validate(points, labels, seed=seed, **options)
+        cross_validate(points, labels, seed=seed, **options).save(out)
     except InputError as error:
         raise InputError(f"{file or name}: {error}") from None
 

@@ -18,21 +18,23 @@ radiographs.csv, radiograph_differences.csv; radiograph_votes, radiograph_hubnes
     Every metric with every vote on the study's films, in the columns of auc.csv and auc_differences.csv.
 """
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+from pathlib import Path
 
 import pandas as pd
 
-from aortaknn.outputs import HubnessOutputs
+from aortaknn._base.tables import write_table
+from aortaknn.results.outputs import HubnessOutputs, Outputs
 from aortaknn.studies.hubness import dimension_figures, figures, tables
-from aortaknn.studies.hubness.dimensions import DRAWS, POINTS, K
+from aortaknn.studies.hubness.dimensions import DRAWS, POINTS, K, dimension_study
 from aortaknn.studies.hubness.protocol import Trial
-from aortaknn.tables import write_table
 
 
 def write_comparison(
-    out: HubnessOutputs, trials: Mapping[str, Trial], score: str, origin: str, distance: str
+    outputs: Outputs, files: list[Path], names: Sequence[str], score: str, origin: str, distance: str
 ) -> None:
     """The votes over all data sets. `origin` says in the figures where those came from."""
+    out, trials = outputs.hubness, dict(zip(names, map(Trial.load, files), strict=True))
     k = next(iter(trials.values())).k
     scores = tables.for_each(trials, tables.scores_by_k)
     by_type = tables.for_each(trials, tables.accuracy_by_point_type)
@@ -50,8 +52,8 @@ def write_comparison(
     figures.accuracy_by_point_type(by_type, out.point_type_figure, f"{note}; k = {k}; mean over sets")
 
 
-def write_dimensions(out: HubnessOutputs, found: Mapping[str, pd.DataFrame]) -> None:
-    """From `dimension_study`."""
+def write_dimensions(outputs: Outputs, seed: int) -> None:
+    out, found = outputs.hubness, dimension_study(seed)
     write_table(out.dimensions, found["statistics"])
     write_table(out.frequent_pairs, found["frequent_pairs"])
     note = f"Generated: {DRAWS} draws of {POINTS:,} standard normal points; k = {K}"

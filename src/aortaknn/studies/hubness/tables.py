@@ -8,7 +8,7 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 
-from aortaknn.errors import unknown
+from aortaknn._base.errors import unknown
 from aortaknn.hubness import POINT_TYPES, cooccurrence, hubness_statistics, point_types
 from aortaknn.studies.hubness.protocol import Trial
 

@@ -1,0 +1,2 @@
+from .estimator import AdaptiveKNNClassifier as AdaptiveKNNClassifier
+from .transformer import MetricTransformer as MetricTransformer

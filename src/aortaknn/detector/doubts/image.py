@@ -1,0 +1,99 @@
+"""Flags from the image itself: blanks, noise, negatives, metal, and a band that is cut off."""
+
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from aortaknn.film import Film, SpineFrame, bounding_window
+
+_SAMPLE_MM = 0.5
+_SPINE_MM, _BAND_MM = -30.0, (0.0, 34.0)  # ahead of the anterior vertebral line
+_GRAIN_MM, _ANATOMY_MM = (0.5, 1.2), (2.5, 20.0)  # each is what lies between two blurs
+_THICKEST_METAL_MM = 9.0
+_SIDE_WITHOUT_FRAME = 300  # samples
+
+_MOST_FLAT = 0.5  # of the band at one grey value
+_NOISY, _ONLY_NOISE = 0.5, 1.5  # grain over anatomy
+_LEAST_SHOWN = 0.7  # of the band
+_METAL_STEP, _METAL_MM2 = (
+    0.25,
+    3.0,
+)  # its edge, as a share of the film's greys within a millimetre; and its area
+
+
+class Measures(NamedTuple):
+    flat: float  # the share of the band at its commonest grey value
+    grain: float  # fine detail in the band, over the contrast of the anatomy
+    shown: float  # the share of the band that is in the region
+    metal_mm2: float
+
+
+def image_flags(film: Film) -> set[str]:
+    found = measure(film)
+    if found.flat > _MOST_FLAT:
+        return {"blank"}
+    if found.grain > _ONLY_NOISE:
+        return {"noise"}
+    raised = {
+        "negative": film.looks_inverted,
+        "noisy": found.grain > _NOISY,
+        "cut_off": found.shown < _LEAST_SHOWN and film.origins.region != "given",
+        "metal": found.metal_mm2 >= _METAL_MM2,
+    }
+    return {flag for flag, is_raised in raised.items() if is_raised}
+
+
+def measure(film: Film) -> Measures:
+    grey, band, region = _whole_region(film) if film.frame is None else _along_spine(film, film.frame)
+    seen = band & region
+    if not seen.any():
+        return Measures(0.0, 0.0, 0.0, 0.0)
+    flat = np.unique(grey[seen], return_counts=True)[1].max() / seen.sum()
+    grain, anatomy = (_between_blurs(grey, *sigmas) for sigmas in (_GRAIN_MM, _ANATOMY_MM))
+    contrast = np.median(np.abs(anatomy)) or np.inf
+    metal = 0.0 if film.frame is None else _metal_mm2(grey, seen, film.pixels)
+    return Measures(flat, float(np.median(np.abs(grain[seen])) / contrast), seen.sum() / band.sum(), metal)
+
+
+def _along_spine(film: Film, frame: SpineFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(grey, band, region) of the vertebrae and the band, straightened."""
+    assert film.spacing_mm is not None
+    along, ahead = (
+        np.arange(0, frame.level_edges_mm[-1], _SAMPLE_MM),
+        np.arange(_SPINE_MM, _BAND_MM[1], _SAMPLE_MM),
+    )
+    places = np.array(frame.to_image(along[:, None], ahead))
+    steps = np.maximum(_SAMPLE_MM // np.array(film.spacing_mm), 1).astype(
+        int
+    )  # averaged, so that grain does not alias
+    small = np.asarray(Image.fromarray(film.pixels).reduce((int(steps[1]), int(steps[0]))))
+    grey = ndimage.map_coordinates(
+        small, (places + 0.5) / steps[:, None, None] - 0.5, order=1, mode="reflect"
+    )
+    band = ahead >= _BAND_MM[0] + frame.front_edge_mm(along)[:, None].clip(0)
+    return grey, band, ndimage.map_coordinates(film.region, places, order=0)
+
+
+def _whole_region(film: Film) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    box = bounding_window(film.region)
+    step = max(1, min(film.region[box].shape) // _SIDE_WITHOUT_FRAME)
+    region = film.region[box][::step, ::step]
+    return np.asarray(Image.fromarray(film.pixels[box]).reduce(step)), region, region
+
+
+def _between_blurs(grey: np.ndarray, finer_mm: float, coarser_mm: float) -> np.ndarray:
+    finer, coarser = (
+        ndimage.gaussian_filter(grey, size / _SAMPLE_MM, truncate=2.5) for size in (finer_mm, coarser_mm)
+    )
+    return finer - coarser
+
+
+def _metal_mm2(grey: np.ndarray, seen: np.ndarray, pixels: np.ndarray) -> float:
+    """Metal and letters are brighter than their surroundings, with sharper edges than tissue or calcium."""
+    darkest, brightest = np.percentile(pixels[:: len(pixels) // 200 + 1], [1, 99.9])
+    step = _METAL_STEP * (brightest - darkest)
+    excess = grey - ndimage.grey_opening(grey, size=round(_THICKEST_METAL_MM / _SAMPLE_MM))
+    sharp = grey - ndimage.minimum_filter(grey, 3) > step
+    return float(np.count_nonzero(seen & sharp & (excess > step)) * _SAMPLE_MM**2)

@@ -1,0 +1,1 @@
+"""One film's result as pictures, drawn with Pillow."""

@@ -1,0 +1,135 @@
+"""A radiograph → its lumbar vertebrae."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aortaknn.detector.spine import layout
+from aortaknn.detector.spine.bodies import bodies_at, candidate_bodies
+from aortaknn.detector.spine.chain import Chain, best_chain, count_probability
+from aortaknn.detector.spine.miniature import Miniature
+from aortaknn.detector.spine.search import rough_spine
+from aortaknn.detector.spine.votes import Votes, close_looks, implied_pixel_mm, pooled
+from aortaknn.film import VERTEBRAE, anterior_side
+from aortaknn.io.radiograph import Radiograph
+
+CONFIDENT = 0.7
+LEVELS_CONFIDENT = 0.93
+
+_LEAST_PRESENCE = 0.35
+_MOST_THORACIC = 0.5
+_WITHOUT_SACRUM = 0.7  # what is left of the confidence in a count that should have reached S1, and did not
+_LOOKS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Spine:
+    """What `find_spine` found. Its docstring describes the fields."""
+
+    corners: dict[str, np.ndarray]
+    confidence: float
+    level_confidence: float
+    estimated_spacing_mm: tuple[float, float]
+
+    @property
+    def landmarks(self) -> np.ndarray:
+        return np.array([self.corners[vertebra] for vertebra in VERTEBRAE])
+
+    @property
+    def anterior(self) -> str:
+        return anterior_side(self.landmarks)
+
+
+def find_spine(
+    radiograph: Radiograph, *, spacing_mm: float | tuple[float, float] | None = None
+) -> Spine | None:
+    """Find the corners and the levels of the lumbar vertebrae in a lateral radiograph.
+
+    Parameters
+    ----------
+    radiograph : Radiograph
+        A lumbar or a whole-spine lateral view, as `read_radiograph` gives it: head up, with bone bright. It
+        may face either way, and have any pixel size or none.
+    spacing_mm : float or (float, float), optional
+        The (row, column) size of a pixel, in place of the radiograph's own. Either gives the pixels' shape
+        and the first scale to try. Other scales are tried if no spine is plain at that one.
+
+    Returns
+    -------
+    Spine or None
+        None if no lateral spine with L1-L4 is found. Otherwise it has:
+
+        corners : dict of str to ndarray of shape (4, 2)
+            For L1-L4, and for T12 and L5 if they are in view: (x, y) in the image's pixels, in the order
+            of `geometry.CORNERS`.
+        landmarks : ndarray of shape (4, 4, 2)
+            The corners of L1-L4, as `SpineFrame` takes them.
+        anterior : {"left", "right"}
+            The side of the belly.
+        confidence : float
+            From 0 to 1: that these are the vertebrae of a lateral spine, and well placed. Have a person
+            look if it is under `CONFIDENT`.
+        level_confidence : float
+            From 0 to 1: that the levels are not one off. Have a person look if it is under
+            `LEVELS_CONFIDENT`.
+        estimated_spacing_mm : (float, float)
+            The (row, column) size of a pixel that makes L1-L4 36 mm deep on average. Adults' are about
+            28-45 mm deep, so it is rough.
+
+    See Also
+    --------
+    corner_support : Check corners that were given.
+
+    Notes
+    -----
+    The two confidences rank films; they are not calibrated probabilities. Levels are counted up from the
+    sacrum, so a transitional vertebra can shift them unnoticed. It runs on one thread, and the same image
+    always gives the same result.
+
+    Examples
+    --------
+    >>> spine = find_spine(read_radiograph("lateral.dcm"))  # doctest: +SKIP
+    >>> spine.anterior, spine.landmarks.shape  # doctest: +SKIP
+    ('left', (4, 4, 2))
+    """
+    if isinstance(spacing_mm, int | float):
+        spacing_mm = spacing_mm, spacing_mm
+    spacing_mm = spacing_mm or radiograph.spacing_mm
+    miniature = Miniature.of(radiograph, spacing_mm)
+    rough = rough_spine(miniature, spacing_mm[0] * miniature.scale[1] if spacing_mm else None)
+    if rough is None:
+        return None
+    facing, first = rough
+    looks = close_looks(facing, first.bodies.corners, implied_pixel_mm(first.lumbar.corners), _LOOKS)
+    chain = best_chain(candidate_bodies(pooled(looks)))
+    if chain is None or not _is_lumbar(chain):
+        return None
+    column_mm, row_mm = implied_pixel_mm(chain.lumbar.corners) / np.abs(facing.scale)
+    return Spine(
+        _named_corners(chain, facing),
+        float(chain.lumbar.presence.min()),
+        _level_confidence(chain, looks, facing),
+        (float(row_mm), float(column_mm)),
+    )
+
+
+def _named_corners(chain: Chain, miniature: Miniature) -> dict[str, np.ndarray]:
+    named = {}
+    for level, corners in zip(chain.levels, chain.bodies.corners, strict=True):
+        name = layout.LEVELS[level]
+        if name in VERTEBRAE or (level != layout.S1 and miniature.holds(corners)):
+            named[name] = miniature.to_film(corners)
+    return named
+
+
+def _is_lumbar(chain: Chain) -> bool:
+    thoracic = np.exp(chain.lumbar.levels[:, layout.ABOVE_T12]).mean()
+    return bool(chain.lumbar.presence.mean() >= _LEAST_PRESENCE and thoracic <= _MOST_THORACIC)
+
+
+def _level_confidence(chain: Chain, looks: list[Votes], miniature: Miniature) -> float:
+    each = [count_probability(bodies_at(look, chain.bodies.corners), chain.levels) for look in looks]
+    next_body = 2 * chain.bodies.corners[-1] - chain.bodies.corners[-2]
+    last = chain.levels[-1]
+    ends_early = last < layout.L5 or (last < layout.S1 and miniature.holds(next_body))
+    return float(np.mean(each)) * (_WITHOUT_SACRUM if ends_early else 1)

@@ -1,0 +1,146 @@
+"""A folder of results. Everything that writes one does so through this class.
+
+Many runs add to a folder, some of them at once, and any may be killed. So files are made elsewhere and moved
+in when they are finished, and nothing is removed to make room. Each belongs either to a film, whose record
+claims it, or to a *part* such as the report, whose receipt does.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from filelock import FileLock
+from msgspec.structs import replace
+
+from aortaknn._base.digests import digest
+from aortaknn._base.errors import InputError
+from aortaknn._base.storage import StrPath
+from aortaknn.io import file_token
+from aortaknn.io.names import printable
+from aortaknn.io.sheet import OwnColumns
+from aortaknn.results.claims import Custody, claims_on
+from aortaknn.results.outputs import Outputs
+from aortaknn.results.readings import ReadingRecord, ReadingSummary, from_unnumbered
+from aortaknn.results.records import Claims, FilmRecord, FilmSummary, Index, Receipt, load
+from aortaknn.results.upgrading import films_of_table, upgrade
+
+
+class ResultsFolder:
+    """Commands hold `lock` while they write. The workflow's jobs need not: no two share a file."""
+
+    def __init__(self, root: StrPath, *, displaces: bool = False) -> None:
+        self.outputs = Outputs(root)
+        if self.outputs.root.is_file():
+            raise InputError(f"{root} is a file. Name a folder.")
+        self.real_root = self.outputs.root.resolve()
+        self.custody = Custody(self.outputs, displaces)
+        self.lock = FileLock(self.outputs.lock)
+        upgrade(self.outputs, self.custody, self.lock)
+
+    @property
+    def is_study(self) -> bool:
+        out = self.outputs
+        return (
+            out.ledger.exists() or out.stamp("settings").parent.exists()
+        ) and not self.index().is_of_predictions
+
+    def index(self) -> Index:
+        return load(self.outputs.index, Index) or Index()
+
+    def films(self) -> list[FilmSummary]:
+        """In the order of the tables."""
+        if not self.outputs.index.exists():
+            return films_of_table(self.outputs.scores)
+        records = (load(self.outputs.record(file_token(id)), FilmSummary) for id in self.index().ids)
+        return [record for record in records if record]
+
+    def record(self, id: str) -> FilmRecord | None:
+        return load(self.outputs.record(file_token(id)), FilmRecord)
+
+    def reading(self, id: str) -> ReadingRecord | None:
+        return load(self.outputs.review.reading(file_token(id)), ReadingRecord, from_unnumbered)
+
+    def readings(self) -> dict[str, ReadingSummary]:
+        """By the film's id."""
+        paths = self.outputs.existing(self.outputs.review.reading("*"))
+        readings = (load(path, ReadingSummary, from_unnumbered) for path in paths)
+        return {reading.grades.id: reading for reading in readings if reading}
+
+    def is_whole(self, record: FilmRecord) -> bool:
+        return bool(record.made_from) and all((self.outputs.root / name).exists() for name in record.files)
+
+    def save(self, record: FilmRecord) -> None:
+        record.save(self.outputs.record(file_token(record.id)))
+
+    def describe(self, id: str, columns: OwnColumns) -> None:
+        """A sheet's own columns decide no result, so they change without scoring the film again."""
+        if (record := self.record(id)) and record.columns != (
+            columns := [(key, cell) for key, cell in columns]
+        ):
+            self.save(replace(record, columns=columns))
+
+    def keep(self, record: FilmRecord, staged: Path) -> FilmRecord:
+        """Make this the film's result, and move its files in from the folder `staged`."""
+        earlier = self.record(record.id)
+        if earlier and record.is_unreadable and not earlier.is_unreadable:
+            raise InputError(f"{record.failure} Its earlier result was kept.")
+        if earlier and record.failure and not earlier.failure:
+            self.custody.set_aside(self.files_of(earlier))
+        new, claimed = claims_on(staged, sorted(staged.rglob("*"))), dict(earlier.files if earlier else {})
+        for path in self.users_annotations(record.id, claimed):
+            claimed.pop(name := self.outputs.relative(path), None)
+            if new.pop(name, None) and not self.custody.is_input(path):
+                record = replace(record, warnings=[*record.warnings, left_alone(record.id, path)])
+        self.custody.move_in(
+            staged, claimed, new, lambda both: self.save(replace(earlier or record, files=both, made_from={}))
+        )
+        self.save(record := replace(record, files=new))
+        return record
+
+    def keep_reading(self, reading: ReadingRecord, earlier: ReadingRecord | None) -> None:
+        """An `earlier` one of another image is kept beside it."""
+        own, token = self.outputs.review, file_token(reading.grades.id)
+        if earlier and earlier.image_checksum != reading.image_checksum:
+            earlier.save(own.superseded(token, digest(earlier.steps)))
+        reading.save(own.reading(token))
+
+    def users_annotations(self, id: str, claims: Claims) -> list[Path]:
+        """Masks, corners and segmentations under our names that we did not write, or that are an input."""
+        return [
+            path for path in self.outputs.annotations(file_token(id)) if self.custody.is_users(path, claims)
+        ]
+
+    def files_of(self, record: FilmRecord) -> list[str]:
+        """The names of what leaves with a film's result. A user's own annotations stay."""
+        stay = set(map(self.outputs.relative, self.users_annotations(record.id, record.files)))
+        own = self.outputs.relative(self.outputs.record(file_token(record.id)))
+        return [*(name for name in record.files if name not in stay), own]
+
+    def receipt(self, part: str) -> Receipt:
+        return load(self.outputs.receipt(part), Receipt) or Receipt()
+
+    def refuse_conflicts(self, part: str, paths: Iterable[Path]) -> None:
+        if problems := self.custody.problems(paths, self.receipt(part).files):
+            raise InputError("\n".join([*problems, "Nothing was written."]))
+
+    @contextmanager
+    def publishing(self, part: str, made_from: str | None = None) -> Iterator[Outputs]:
+        """What is written to these outputs takes the part's place, if all of it gets written."""
+        with TemporaryDirectory() as scratch:
+            yield (staged := Outputs(scratch))
+            path, new = self.outputs.receipt(part), claims_on(staged.root, sorted(staged.root.rglob("*")))
+            earlier = self.receipt(part)
+            self.custody.move_in(
+                staged.root, earlier.files, new, lambda both: replace(earlier, files=both).save(path)
+            )
+            Receipt(new, made_from).save(path)
+
+    def retire(self, part: str) -> None:
+        """Set an outdated part aside."""
+        self.custody.set_aside(self.receipt(part).files)
+        self.outputs.receipt(part).unlink(missing_ok=True)
+
+
+def left_alone(id: str, path: Path) -> str:
+    return printable(f"Row {id!r}: {path} is your own file. It was neither used nor replaced.")

@@ -1,0 +1,168 @@
+"""What `predict` is given, sheets, images and folders, as one task for each film."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from aortaknn._base.digests import checksums
+from aortaknn._base.errors import InputError
+from aortaknn.evaluation.readings import is_grade
+from aortaknn.io import SheetRow, file_token
+from aortaknn.io.folders import (
+    FORMATS,
+    IMAGE_SUFFIX,
+    SHEET_SUFFIXES,
+    files_in,
+    film_ids,
+    holds_image,
+    no_image_notes,
+)
+from aortaknn.io.header import header_at
+from aortaknn.io.names import folded, printable
+from aortaknn.io.sheet import OwnColumns, Sheet, parse_sheet
+from aortaknn.io.views import left_out
+from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.outputs import Outputs
+from aortaknn.results.records import real_path
+from aortaknn.results.scorer import Task
+
+
+@dataclass
+class Gathering:
+    """A film that the folder already has keeps its id, and whatever it was given before and is not now."""
+
+    folder: ResultsFolder
+    anterior: str | None = None  # this and the next are for films that give none of their own
+    spacing_mm: tuple[float, float] | None = None
+    tasks: dict[str, Task] = field(default_factory=dict)  # by folded id
+    columns: dict[str, OwnColumns] = field(default_factory=dict)  # of the films that came in a sheet
+    missing: dict[str, str] = field(default_factory=dict)  # id → why. A typing slip must not get a row
+    warnings: list[str] = field(default_factory=list)
+
+    def of(self, paths: Sequence[Path]) -> "Gathering":
+        if self.anterior not in (None, "left", "right"):
+            raise InputError(f"anterior is {self.anterior!r}. Write left or right.")
+        for sheet in map(self._sheet, paths):
+            if sheet.in_doubt:
+                raise InputError("\n".join(sheet.complaints))
+            self.columns |= sheet.own_columns
+            for row in sheet.rows:
+                if twin := self.tasks.get(folded(row.id)):
+                    raise InputError(
+                        f"{twin.row.image} and {row.image} would both be {row.id!r}. Name them apart in a "
+                        "sheet, or give a folder that holds both."
+                    )
+                self.tasks[folded(row.id)] = self._task(row, sheet)
+        if not (self.tasks or self.missing) and self.warnings:
+            advice = "There is no lateral film. To score a file anyway, name it."
+            raise InputError("\n".join([advice, *self.warnings]))
+        return self
+
+    def _sheet(self, path: Path) -> Sheet:
+        if path.is_dir():
+            return self._named(self._laterals_in(path))
+        if path.suffix.lower() in SHEET_SUFFIXES:
+            self.warnings += _unused_truth(path, sheet := parse_sheet(path))
+            return sheet
+        if path.exists():
+            return self._named({path: path.name})
+        self.missing[film_ids({path: path.name})[path]] = f"{path}: no such file or folder."
+        return Sheet()
+
+    def _laterals_in(self, folder: Path) -> dict[Path, str]:
+        """Each with its path from `folder`."""
+        files = sorted(files_in(folder, lambda place: Outputs(place).written_files()))
+        names = {path: path.relative_to(folder).as_posix() for path in files if _is_image(path)}
+        if not names:
+            raise InputError(f"{folder} holds no image. {FORMATS}")
+        notes = no_image_notes([path for path in files if path not in names])
+        for path, reason in left_out(list(names), folder).items():
+            del names[path]
+            self.warnings.append(f"{printable(str(path))} was left out: {reason}.")
+            for id in self._known.get(os.path.realpath(path), ()):
+                self.warnings[-1] += f" The row {id!r}, from an earlier run with that path, stays as it was."
+        self.warnings += notes
+        return names
+
+    def _named(self, names: dict[Path, str]) -> Sheet:
+        """A film is known by its path or, once it has left that, by its content."""
+        usual, kept = film_ids(names), dict[Path, str]()
+        gone: dict[str | None, list[str]] = {}
+        for image in self._known.keys() - set(map(os.path.realpath, names)):
+            for id, checksum in () if os.path.lexists(image) else self._known[image].items():
+                gone.setdefault(checksum, []).append(id)
+        for path in names:
+            ids = list(self._known.get(os.path.realpath(path), ()))
+            if not ids and gone:
+                ids = gone.get(checksums([str(path)]).get(str(path), ""), [])
+            if ids:
+                ids.remove(id := usual[path] if usual[path] in ids else min(ids))
+                kept[path] = id
+        ids_by_path = film_ids(names, kept.values()) | kept
+        return Sheet([SheetRow(ids_by_path[path], str(path)) for path in names])
+
+    @cached_property
+    def _known(self) -> dict[str, dict[str, str | None]]:
+        """Image → the ids that the folder has for it → its checksum then."""
+        known: dict[str, dict[str, str | None]] = {}
+        for film in self.folder.films() if self.folder.outputs.index.exists() else ():
+            if film.source:
+                image = real_path(self.folder.real_root, film.source.row.image)
+                known.setdefault(image, {})[film.id] = film.image_checksum
+        return known
+
+    def _task(self, row: SheetRow, sheet: Sheet) -> Task:
+        row, spacing, side = replace(row, mask=None), self.spacing_mm, None
+        if (record := self.folder.record(row.id)) and record.source and not record.is_unreadable:
+            then, own = (
+                record.source.row_in(self.folder.real_root),
+                self.folder.outputs.landmarks(file_token(row.id)),
+            )
+            is_edited = own.is_file() and self.folder.custody.is_users(own, record.files)
+            if (
+                is_edited
+                and not row.landmarks
+                and checksums([row.image]).get(row.image, "") == record.corners_of
+            ):
+                row = replace(row, landmarks=str(own))
+            if then.landmarks == os.path.realpath(
+                own
+            ):  # it counts only as above, for the image that it is of
+                then = replace(then, landmarks=None)
+            unsaid = {"landmarks", "region", "spacing_mm"} - set(sheet.header)
+            row = replace(row, **{name: getattr(row, name) or getattr(then, name) for name in unsaid})
+            spacing = spacing or (record.source.spacing_mm if "spacing_mm" in unsaid else None)
+            side = None if "anterior" in sheet.header or row.landmarks != then.landmarks else then.anterior
+        return Task(self._with_side(row, side), sheet.faults.get(row.id, ()), spacing)
+
+    def _with_side(self, row: SheetRow, earlier: str | None) -> SheetRow:
+        if self.anterior is None or row.anterior or row.landmarks:
+            return replace(row, anterior=row.anterior or earlier)
+        header = header_at(Path(row.image))
+        if header is None or header.anterior in (None, self.anterior):
+            return replace(row, anterior=self.anterior)
+        self.warnings.append(
+            f"Row {row.id!r}: Its header has the belly on the {header.anterior}, which was kept. "
+            "Only a sheet overrides that."
+        )
+        return row
+
+
+def _unused_truth(path: Path, sheet: Sheet) -> list[str]:
+    cells = (cell for columns in sheet.own_columns.values() for cell in columns)
+    held = {"masks": any(row.mask for row in sheet.rows), "grades": any(is_grade(*cell) for cell in cells)}
+    if not (kinds := " and ".join(kind for kind, is_there in held.items() if is_there)):
+        return []
+    return [
+        f"{path} holds {kinds}, which `predict` does not use. To compare the scores with them, give this "
+        "folder and sheet to `aortaknn evaluate`."
+    ]
+
+
+def _is_image(path: Path) -> bool:
+    """A file that is only named as an image is kept, so that it fails by name."""
+    if path.suffix.lower() in SHEET_SUFFIXES:
+        return False
+    return bool(IMAGE_SUFFIX.search(path.name)) or holds_image(path)

@@ -1,0 +1,5 @@
+"""A folder's records and pictures → one offline page."""
+
+from aortaknn.results.report.page import write_report
+
+__all__ = ["write_report"]

@@ -1,0 +1,121 @@
+"""What a run did, as its own results state it. The settings that it was started with are not asked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from aortaknn._base.storage import read_json
+from aortaknn._base.tables import as_records, read_table
+from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.readings import REVIEW_COLUMNS
+from aortaknn.results.records import FilmSummary, Row
+from aortaknn.results.report.readers import Readers
+from aortaknn.results.tables import score_rows
+from aortaknn.scoring import CELLS
+
+# A failed film's row lacks most of these.
+_READ_COLUMNS = (
+    *("status", "flags", "reason", "category", "aac24_low", "aac24_high", "deposits", "min_deposit_mm2"),
+    *("threshold", "feature_set", "model", "spacing_mm", "spacing_source", "landmarks_source"),
+    *("aac24", "aac8", *CELLS, "area_mm2", *REVIEW_COLUMNS),
+)
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Counts of the annotated films that a study trained on, and how they were held out."""
+
+    films: int
+    patients: int
+    test_films: int | None  # under a fixed split
+    unannotated: int = 0
+    with_landmarks: int | None = None  # and a pixel size; None for all
+
+
+@dataclass(frozen=True)
+class Facts:
+    cohort: Cohort | None  # None unless the folder is a study of masks
+    settings: Row  # only those that took effect
+    scores: list[Row]
+    measures: dict[str, Row]  # of agreement with masks, by name
+    note: str  # on the data, such as "Simulated images"
+    readers: Readers | None = None  # None where nothing was compared with a person's grades
+    training: Row | None = None  # of a study that learnt from readings
+
+    @property
+    def scored(self) -> list[Row]:
+        return [row for row in self.scores if not has_failed(row)]
+
+    @property
+    def mapped(self) -> list[Row]:
+        """The scored rows that describe the folder's maps. A reader's result may be of an earlier model."""
+        return [row for row in self.scored if row["model_automatic"] in (None, row["model"])]
+
+    @property
+    def held_out(self) -> bool:
+        """Whether every map is known to be from a detector that never saw its patient."""
+        return bool(self.cohort or self.training)
+
+    @property
+    def independent(self) -> bool:
+        """Whether no mask that was compared with began as our own prediction."""
+        return all(map(is_independent, self.measures.values()))
+
+
+def read_facts(folder: ResultsFolder, films: Sequence[FilmSummary]) -> Facts:
+    outputs, cohort, settings = folder.outputs, None, {}
+    if outputs.study_facts.exists():
+        study = read_json(outputs.study_facts)
+        unannotated = sum(not (film.failure or film.source is None or film.source.row.mask) for film in films)
+        cohort, settings = Cohort(**study["cohort"], unannotated=unannotated), study["settings"]
+    if outputs.experiment_facts.exists():
+        settings |= read_json(outputs.experiment_facts)["settings"]
+    # The weaker detector that some films got is described apart.
+    methods = [film.method for film in films if film.method]
+    asked = [
+        film.method
+        for film in films
+        if film.method and film.method["detector"]["feature_set"] == film.score["feature_set"]
+    ]
+    first, *others = asked or methods or [{}]
+    if folder.is_study or all(other == first for other in others):
+        settings |= first
+    scores = [dict.fromkeys(_READ_COLUMNS) | row for row in score_rows(folder, films)]
+    measures = {row["measure"]: row for row in rows_of(outputs.agreement)}
+    evaluation = read_json(outputs.evaluation_facts) if outputs.evaluation_facts.exists() else {}
+    tables = outputs.reader_agreement, outputs.reader_scores, outputs.model_comparison
+    readers = Readers(evaluation.get("cutoffs", ()), *map(rows_of, tables))
+    return Facts(
+        cohort,
+        settings,
+        scores,
+        measures,
+        _note(scores),
+        readers if evaluation and readers.names else None,
+        evaluation.get("training"),
+    )
+
+
+def rows_of(table: Path) -> list[Row]:
+    """There are none if the folder lacks the table."""
+    return as_records(read_table(table)) if table.exists() else []
+
+
+def has_failed(score: Row) -> bool:
+    return score["status"] == "failed" and score["aac24"] is None
+
+
+def is_checked(score: Row) -> bool:
+    """A film that a reader has edited still waits until they accept it."""
+    return score["reviewed"] in ("accepted", "corrected") and score["status"] != "check"
+
+
+def is_independent(row: Row) -> bool:
+    return str(row.get("independent")).lower() != "false"
+
+
+def _note(scores: list[Row]) -> str:
+    """Several runs of `predict` may have filled the folder, each with its own note or none."""
+    notes = dict.fromkeys(row.get("data") for row in scores)
+    stated = "; ".join(str(note) for note in notes if note is not None)
+    return f"In part: {stated}" if stated and None in notes else stated

@@ -1,0 +1,116 @@
+"""The films as the report lists them: what each is compared with, and which deserve a look first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+from typing import Any
+
+from aortaknn.io import file_token
+from aortaknn.results.outputs import Outputs
+from aortaknn.results.report.facts import Facts, Row, has_failed, is_checked, is_independent, rows_of
+from aortaknn.results.report.readers import mean_total
+
+
+@dataclass(frozen=True, eq=False)
+class ListedFilm:
+    """The rows are kept apart, because the scores carry the sheet's own columns under any names."""
+
+    score: Row
+    annotated: Row  # the mask's own score; empty without a mask, as is the next
+    agreement: Row
+    readings: dict[str, Row]  # by reader
+
+    @property
+    def id(self) -> str:
+        return self.score["id"]
+
+    @property
+    def token(self) -> str:
+        return file_token(self.id)
+
+    @property
+    def failed(self) -> bool:
+        return has_failed(self.score)
+
+    @property
+    def flags(self) -> list[str]:
+        return self.score["flags"].split(";") if self.score["flags"] else []
+
+    @property
+    def reviewed(self) -> str | None:
+        return self.score["reviewed"] if self.score.get("reviewed") in ("accepted", "corrected") else None
+
+    @property
+    def needs_look(self) -> bool:
+        return bool(self.flags or self.reviewed) and not self.failed and not self.checked
+
+    @property
+    def checked(self) -> bool:
+        return is_checked(self.score)
+
+    @property
+    def automatic(self) -> float | None:
+        """AAC-24 before any correction."""
+        return self.score["aac24_automatic" if self.reviewed else "aac24"]
+
+    @property
+    def independent(self) -> bool:
+        return is_independent(self.agreement)
+
+    @property
+    def error(self) -> float | None:
+        """How far the automatic AAC-24 is from the one that it is compared with."""
+        truth = self.annotated.get("aac24") if self.read_aac24 is None else self.read_aac24
+        return None if truth is None or self.automatic is None else abs(self.automatic - truth)
+
+    @property
+    def read_aac24(self) -> float | None:
+        return mean_total(self.readings)
+
+    def others(self, column: str) -> list[float | None]:
+        """The readers' values and the mask's, unless none of them has one."""
+        values = [row[column] for row in (*self.readings.values(), self.annotated) if column in row]
+        return values if any(value is not None for value in values) else []
+
+    def differs(self, cell: str) -> bool:
+        return bool(self.others(cell)) and self.score[cell] not in self.others(cell)
+
+    @property
+    def compared(self) -> bool:
+        return bool(self.annotated or self.readings)
+
+
+def listed_films(outputs: Outputs, facts: Facts) -> list[ListedFilm]:
+    """Failed films; then those that are compared with something, the worst first; then the most doubtful."""
+    annotated, agreement = (
+        {row["id"]: row for row in rows_of(table)}
+        for table in (outputs.annotated_scores, outputs.agreement_by_image)
+    )
+    readings = facts.readers.by_film if facts.readers else {}
+    films = (
+        ListedFilm(row, *(table.get(row["id"], {}) for table in (annotated, agreement, readings)))
+        for row in facts.scores
+    )
+    return sorted(films, key=_rank)
+
+
+def in_order_of_picturing(films: Sequence[ListedFilm]) -> list[ListedFilm]:
+    """The worst and the most doubtful take turns, so that neither kind crowds the other out."""
+    scored = [film for film in films if not film.failed]
+    worst, doubtful = ([film for film in scored if film.compared == kind] for kind in (True, False))
+    return list(filter(None, chain(*zip_longest(worst, doubtful))))
+
+
+def _rank(film: ListedFilm) -> tuple[Any, ...]:
+    dice = film.agreement.get("dice")
+    return (
+        not film.failed,
+        not film.compared,
+        1 if film.error is None else -film.error,
+        1 if dice is None else dice,
+        film.checked,
+        -len(film.flags),
+        (film.score["aac24_low"] or 0) - (film.score["aac24_high"] or 0),
+        -(film.automatic or 0),
+        film.id,
+    )

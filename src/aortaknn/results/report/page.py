@@ -1,0 +1,114 @@
+"""Gathers what a folder of results holds, and streams it through the sections' templates."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+
+from aortaknn._base.storage import read_json, replacing
+from aortaknn.detector.doubts import FLAGS
+from aortaknn.evaluation.jackknife import FEWEST_PATIENTS
+from aortaknn.film import VERTEBRAE
+from aortaknn.io.names import printable
+from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.outputs import Outputs
+from aortaknn.results.records import FilmSummary
+from aortaknn.results.report import wording
+from aortaknn.results.report.contests import contests
+from aortaknn.results.report.facts import Facts, read_facts, rows_of
+from aortaknn.results.report.films import in_order_of_picturing, listed_films
+from aortaknn.results.report.methods import methods_text
+from aortaknn.results.report.pictures import embedded_figures, film_pictures
+
+
+class Section(NamedTuple):
+    name: str  # its anchor; its template is section_<name>.html
+    link: str  # in the bar at the top
+    needs: str  # the value in `_contents` without which it is left out
+
+
+SECTIONS = (
+    Section("readers", "Readers", "readers"),
+    Section("results", "Accuracy", "measures"),
+    Section("experiment", "Metrics", "contests"),
+    Section("warnings", "Warnings", "warnings"),
+    Section("list", "Films", "films"),
+    Section("films", "Pictures", "pictures"),
+    Section("methods", "Methods", "methods"),
+    Section("settings", "Settings", "provenance"),
+)
+
+
+def write_report(
+    folder: ResultsFolder, films: Sequence[FilmSummary], warnings: Sequence[str], path: Path
+) -> None:
+    """Each section appears if the folder has its results. The page's links lead from the folder."""
+    noticed = [*folder.index().warnings, *warnings, *(text for film in films for text in film.warnings)]
+    contents = _contents(folder.outputs, read_facts(folder, films), noticed)
+    sections = [section for section in SECTIONS if contents[section.needs]]
+    page = _templates().get_template("report.html").stream(contents, sections=sections)
+    with replacing(path) as scratch:
+        page.dump(str(scratch), encoding="utf-8")
+
+
+def _contents(out: Outputs, facts: Facts, warnings: Sequence[str]) -> dict[str, Any]:
+    films = listed_films(out, facts)
+    figures = embedded_figures(
+        [
+            *(
+                out.reader_figure,
+                out.agreement_figure,
+                out.detection_figure,
+                out.pixel_figure,
+                out.inputs_figure,
+            ),
+            *(out.roc_figure, out.precision_recall_figure, out.patient_figure, out.fitting_figure),
+        ]
+    )
+    kept = read_json(out.study_warnings) if out.study_warnings.exists() else []
+    kept += read_json(out.evaluation_facts)["warnings"] if out.evaluation_facts.exists() else []
+    methods, references = methods_text(facts)
+    return {
+        "out": out,
+        "facts": facts,
+        "readers": facts.readers,
+        "measures": facts.measures,
+        "contests": contests(rows_of(out.auc), rows_of(out.auc_differences)),
+        "warnings": list(dict.fromkeys(map(printable, [*warnings, *kept]))),
+        "films": films,
+        "figures": figures,
+        "pictures": film_pictures(out, in_order_of_picturing(films), figures),
+        "methods": methods,
+        "references": references,
+        "provenance": _provenance(out),
+    }
+
+
+def _provenance(outputs: Outputs) -> list[str]:
+    return [path.read_text(encoding="utf-8") for path in outputs.parts["settings"] if path.exists()]
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("aortaknn.results.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    script = Path(__file__).with_name("report.js").read_text(encoding="utf-8")
+    environment.filters["number"] = wording.number
+    environment.globals |= {
+        "say": wording,
+        "flag_meanings": FLAGS,
+        "levels": VERTEBRAE,
+        "fewest_patients": FEWEST_PATIENTS,
+        "script": script,
+        "script_digest": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    }
+    return environment

@@ -1,0 +1,120 @@
+"""Numbers, lists and the tables' short names, as a reader would write them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from aortaknn.results.report.readers import Pair
+
+
+class Measure(NamedTuple):
+    title: str
+    digits: int
+    meaning: str
+
+
+_MEASURES = {
+    "pixel_auc": Measure(
+        "Pixel AUC", 3, "The chance that a calcium pixel outranks a background pixel. Guessing gives 0.5."
+    ),
+    "pixel_average_precision": Measure(
+        "Average precision", 2, "The share of called pixels that are calcium, averaged over sensitivities."
+    ),
+    "dice": Measure(
+        "Dice", 2, "Overlap divided by the mean of both areas, averaged over films with calcium."
+    ),
+    "pooled_dice": Measure("Pooled Dice", 2, "The same, with the pixels of all films taken together."),
+    "clear_film_specificity": Measure(
+        "Clear films left clear", 2, "The share of films without calcium where none was detected."
+    ),
+    "brier": Measure("Brier score", 4, "The probabilities' mean squared error; 0 is perfect."),
+    "brier_skill": Measure(
+        "Brier skill", 2, "The share by which that error is lower than from always answering the prevalence."
+    ),
+    "deposit_sensitivity": Measure(
+        "Share of deposits found", 2, "Annotated deposits that a true detection overlaps."
+    ),
+    "false_detections_per_film": Measure(
+        "False detections per film", 2, "Detections of which less than a fifth is annotated."
+    ),
+    "aac24_icc": Measure(
+        "AAC-24, intraclass correlation", 2, "ICC(2,1), for absolute agreement of the scores; 1 is perfect."
+    ),
+    "aac24_mean_absolute_error": Measure(
+        "AAC-24, mean absolute error", 1, "In points, whether the score was too high or too low."
+    ),
+    "aac24_bias": Measure("AAC-24, bias", 1, "The mean difference. Below 0, the detector scores too low."),
+    "aac24_lower_limit": Measure(
+        "AAC-24, lower limit of agreement", 1, "The bias minus 1.96 standard deviations of the differences."
+    ),
+    "aac24_upper_limit": Measure(
+        "AAC-24, upper limit of agreement", 1, "The bias plus 1.96 standard deviations of the differences."
+    ),
+    "category_agreement": Measure(
+        "Same category", 2, "The share of films on which both say low, both moderate or both high."
+    ),
+}
+METRIC_MEANINGS = {
+    "euclidean": "The features as they are",
+    "normalized": "Each feature divided by its standard deviation",
+    "empirical": "Whitened by the training pixels' covariance",
+    "theoretical": "Whitened by the covariance of a random (Brownian) image",
+    "optimized": "Learnt, so that fewer neighbours have the wrong label",
+}
+_FEATURE_SETS = {"derivatives": "Gaussian derivatives", "all": "all features"}
+
+
+def measure(name: str) -> Measure:
+    return _MEASURES.get(name, Measure(name.replace("_", " ").capitalize(), 3, ""))
+
+
+def features(feature_set: str) -> str:
+    return _FEATURE_SETS.get(feature_set, f"{feature_set} features")
+
+
+def number(value: float | None, digits: int = 0) -> str:
+    return "–" if value is None else f"{value:z.{digits}f}".replace("-", "−")
+
+
+def difference(value: float) -> str:
+    """With as many digits as it takes to show on which side of 0 it lies."""
+    return number(value, next((digits for digits in range(3, 7) if round(value, digits)), 3))
+
+
+def interval(low: float | None, high: float | None, digits: int) -> str:
+    return (
+        "no interval" if low is None or high is None else f"{number(low, digits)} to {number(high, digits)}"
+    )
+
+
+def spread(pairs: Sequence[Pair], name: str) -> str:
+    """One pair's measure with its interval, or the least and the most of several pairs'."""
+    rows, digits = [pair.measures[name] for pair in pairs], measure(name).digits
+    values = [row["value"] for row in rows]
+    if len(rows) > 1:
+        return " to ".join(dict.fromkeys(number(end, digits) for end in (min(values), max(values))))
+    between = f" (95% interval {interval(rows[0]['low'], rows[0]['high'], digits)})"
+    return number(values[0], digits) + between * (rows[0]["low"] is not None)
+
+
+def contest(row: Mapping[str, Any]) -> str:
+    """Whether training from the readings helped."""
+    if row["winner"] is None:
+        return "The trained model and the bundled one agreed equally well with the readers."
+    loser = "bundled" if row["winner"] == "trained" else "trained"
+    text = (
+        f"The {row['winner']} model agreed better with the readers than the {loser} one"
+        f"{'' if row['clear'] else ', but its lead is not clear'}: an ICC of {number(row[row['winner']], 3)} "
+        f"against {number(row[loser], 3)}"
+    )
+    if row["low"] is None:
+        return f"{text}."
+    ends = sorted(row[end] * (1 if row["winner"] == "trained" else -1) for end in ("low", "high"))
+    return f"{text} (paired 95% interval of the lead, {difference(ends[0])} to {difference(ends[1])})."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

@@ -1,0 +1,65 @@
+"""The tables of scores, deposits and explanations: views of the films' and the readings' records."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from aortaknn._base.tables import writing_rows
+from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.readings import REVIEW_COLUMNS, reviewed_score
+from aortaknn.results.records import FilmSummary, Row
+from aortaknn.scoring import CELLS
+
+SCORE_COLUMNS = (
+    *("id", "aac24", "aac8", *CELLS, "category", "reason", "deposits", "area_share", "area_mm2"),
+    *("total_length_mm", "largest_deposit_mm2", "connectivity", "min_deposit_mm2"),
+    *("threshold", "feature_set", "map", "status", "flags", "aac24_low", "aac24_high"),
+    *("spacing_mm", "spacing_source", "landmarks_source", "model"),
+    *REVIEW_COLUMNS,
+)
+DEPOSIT_COLUMNS = (
+    *("id", "deposit", "level", "wall", "area_mm2", "length_mm", "pixels", "row", "column", "probability"),
+)
+EXPLANATION_COLUMNS = (
+    *("id", "deposit", "row", "column", "probability", "calcium_neighbors", "neighbors"),
+    *("rank", "training_id", "training_row", "training_column"),
+)
+
+
+def score_rows(folder: ResultsFolder, films: Iterable[FilmSummary]) -> Iterable[Row]:
+    """With the readers' results in the place of the automatic ones."""
+    readings = folder.readings()
+    return (reviewed_score(film, readings.get(film.id)) | {"data": film.note or None} for film in films)
+
+
+def write_tables(folder: ResultsFolder, films: Sequence[FilmSummary]) -> None:
+    """One film's record is in memory at a time."""
+    noted = ["data"] if any(film.note for film in films) else []
+    titles = dict.fromkeys(title for film in films for title in _own_cells(film))
+    with (
+        folder.publishing("scores") as staged,
+        writing_rows(staged.scores, [*SCORE_COLUMNS, *titles, *noted]) as scores,
+        writing_rows(staged.deposits, [*DEPOSIT_COLUMNS, *noted]) as deposits,
+        writing_rows(staged.explanations, [*EXPLANATION_COLUMNS, *noted]) as explanations,
+    ):
+        for film, score in zip(films, score_rows(folder, films), strict=True):
+            scores([score | _own_cells(film)])
+            if whole := folder.reading(film.id) if score.get("reviewed") else folder.record(film.id):
+                deposits(row | {"data": film.note} for row in whole.deposits)
+                explanations(row | {"data": film.note} for row in whole.explanations)
+
+
+def _own_cells(film: FilmSummary) -> Row:
+    titles = _free_titles(tuple(title for title, _ in film.columns))
+    return dict(zip(titles, (cell for _, cell in film.columns), strict=True))
+
+
+@cache
+def _free_titles(titles: tuple[str, ...]) -> list[str]:
+    """A title that is taken, in any case of letters, gets a prefix."""
+    taken, free = {name.casefold() for name in (*SCORE_COLUMNS, "data")}, []
+    for title in titles:
+        while title.casefold() in taken:
+            title = f"sheet_{title}"
+        taken.add(title.casefold())
+        free.append(title)
+    return free

@@ -1,0 +1,81 @@
+"""What `evaluate` is given: tables with readers' grades, sheets with masks, or both."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from aortaknn._base.errors import InputError
+from aortaknn.evaluation.readings import (
+    Reading,
+    matched,
+    merged,
+    parse_readings,
+    required,
+    unmatched_warnings,
+)
+from aortaknn.io import SheetRow
+from aortaknn.io.guards import reading
+from aortaknn.io.names import same_films
+from aortaknn.io.sheet import NO_VALUE, parse_sheet
+from aortaknn.io.spreadsheet import read_spreadsheet
+from aortaknn.io.study import mask_began_as_prediction, missing_files
+
+
+@dataclass
+class GivenTruth:
+    """Every id is one of the folder's, and spelt as there."""
+
+    readings: list[Reading] = field(default_factory=list)
+    masks: dict[str, SheetRow] = field(default_factory=dict)
+    dependent_masks: set[str] = field(default_factory=set)
+    patients: dict[str, str] = field(default_factory=dict)  # where a table names them
+    warnings: list[str] = field(default_factory=list)
+
+
+def read_truth(paths: Sequence[Path], ids: Collection[str]) -> GivenTruth:
+    truth, tables = GivenTruth(), []
+    for path in paths:
+        grades = parse_readings(path)
+        rows, patients = _masked_rows(path, truth, ids), grades.patients
+        if not (rows or grades.sound or grades.faults):
+            raise InputError(
+                f"{path} has neither a mask nor a grade. It needs a column mask, aac24, or the eight cells "
+                "L1_anterior to L4_posterior."
+            )
+        if grades.sound or grades.faults:
+            required(grades)
+        tables.append(replace(grades, sound=matched(grades, ids)[0]))
+        given = [*(row.id for row in rows), *(one.id for one in grades.sound)]
+        films = same_films([*given, *patients], ids)
+        truth.warnings += unmatched_warnings(path, [id for id in given if id not in films], ids)
+        truth.warnings += grades.warnings
+        truth.patients |= {films[id]: name for id, name in patients.items() if id in films}
+    truth.readings = merged(tables)
+    if not (truth.readings or truth.masks):
+        raise InputError("\n".join([*truth.warnings, f"The films have ids such as {min(ids)!r}."]))
+    return truth
+
+
+def _masked_rows(path: Path, truth: GivenTruth, ids: Collection[str]) -> list[SheetRow]:
+    """All the rows with a mask. Those of known films are added to `truth`."""
+    with reading(path):
+        table = read_spreadsheet(path, ["id"], ["mask"])
+    cells = (dict(zip(table.header, row, strict=False)).get("mask", "") for _, row in table.rows)
+    if all(cell.lower() in NO_VALUE for cell in cells):
+        return []
+    sheet = parse_sheet(path)
+    rows = [row for row in sheet.rows if row.mask]
+    if sheet.in_doubt or any(row.id in sheet.faults for row in rows):
+        raise InputError("\n".join(sheet.complaints))
+    films = same_films((row.id for row in sheet.rows), ids)
+    known = {films[row.id]: row for row in rows if row.id in films}
+    if problems := missing_files(list(known.values())):
+        raise InputError("\n".join([f"{path}:", *problems]))
+    for id, row in known.items():
+        if truth.masks.setdefault(id, row) != row:
+            raise InputError(f"{path}: {id!r} has a mask in another sheet too. Give one.")
+        if mask_began_as_prediction(row, sheet.own_columns[row.id]):
+            truth.dependent_masks.add(id)
+        if "patient" in table.header:
+            truth.patients[id] = row.patient
+    return rows

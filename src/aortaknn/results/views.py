@@ -1,0 +1,59 @@
+"""Bringing all that is made from a folder's records up to date, after a command has changed them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from aortaknn._base.digests import digest
+from aortaknn._base.errors import InputError
+from aortaknn.io.cohort import mixed_plane_warnings
+from aortaknn.io.names import listing
+from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.records import FilmSummary
+from aortaknn.results.tables import write_tables
+from aortaknn.results.training_sheet import write_training_sheet
+
+
+def update_tables(folder: ResultsFolder, films: Sequence[FilmSummary]) -> list[str]:
+    """Returns what to warn of."""
+    write_tables(folder, films)
+    try:
+        write_training_sheet(folder, films)
+    except InputError as error:
+        return [f"The sheet of reviewed films is not up to date: {error}"]
+    return []
+
+
+def update_report(folder: ResultsFolder, films: Sequence[FilmSummary]) -> list[str]:
+    """Returns what to warn of. An evaluation of scores that have since changed is set aside first."""
+    from aortaknn.results.report import write_report
+
+    out, said = folder.outputs, []
+    if (evaluated := folder.receipt("evaluation").made_from) and evaluated != scores_digest(films):
+        folder.retire("evaluation")
+        said.append(
+            f"The scores or patients have changed, so the evaluation of {out.root} must be run again."
+        )
+    if not folder.custody.displaces and folder.custody.is_users(out.report, folder.receipt("report").files):
+        return [*said, f"{out.report} is your own file, so no report was written."]
+    with folder.publishing("report") as staged:
+        write_report(folder, films, cohort_warnings(films), staged.report)
+    return said
+
+
+def scores_digest(films: Sequence[FilmSummary]) -> str:
+    """Of all that an evaluation rests on. Its intervals depend on who is one patient."""
+    return digest([(film.score, film.patient) for film in films])
+
+
+def cohort_warnings(films: Sequence[FilmSummary]) -> list[str]:
+    """Of what shows only when the films are taken together."""
+    ids = defaultdict(list)
+    for film in films:
+        if film.image_checksum and not film.failure:
+            ids[film.image_checksum].append(film.id)
+    warnings = mixed_plane_warnings((film.id, film.plane) for film in films)
+    if twins := [same for same in ids.values() if len(same) > 1]:
+        warnings.append(
+            f"Images that have more than one row: {len(twins)}, such as that of {listing(twins[0])}."
+        )
+    return warnings

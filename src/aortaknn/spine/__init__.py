@@ -1,6 +1,0 @@
-"""A film → its vertebrae's corners and levels; and whether given corners fit their film."""
-
-from aortaknn.spine.finder import CONFIDENT, LEVELS_CONFIDENT, Spine, find_spine
-from aortaknn.spine.support import CornerSupport, corner_support
-
-__all__ = ["CONFIDENT", "LEVELS_CONFIDENT", "CornerSupport", "Spine", "corner_support", "find_spine"]

@@ -1,1 +1,0 @@
-"""One thin step for each workflow rule: a module whose `run` takes the rule's settings and files."""

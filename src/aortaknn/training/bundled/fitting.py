@@ -1,0 +1,87 @@
+"""Fitting the network to batches that are each seen once."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from aortaknn.simulate.aorta import VISIBLE_PATH_MM
+from aortaknn.training.bundled.batches import Batch, draw_batch
+from aortaknn.training.bundled.materials import Materials
+from aortaknn.training.bundled.muon import Muon
+from aortaknn.training.bundled.network import Network
+
+_MUON_RATE, _ADAM_RATE, _DECAY = 0.01, 0.005, 0.03
+_WARMING_STEPS = 30
+_CALCIUM_WEIGHT = 2.0
+_FAINT_PATH_MM, _FAINT_WEIGHT = 0.8, 0.5
+_DICE_WEIGHT = 0.05
+_STRETCH_ROWS, _STRETCH_WEIGHT = 16, 0.04
+_REPORTS = 20
+
+Progress = Callable[[int, float], None]  # is told the steps done, and their recent mean loss
+
+
+def fit(
+    network: Network, materials: Materials, steps: int, rng: np.random.Generator, progress: Progress | None
+) -> None:
+    network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    kernels = [weight for weight in network.parameters() if weight.ndim == 4]
+    others = [weight for weight in network.parameters() if weight.ndim != 4]
+    muon, adam = Muon(kernels, _DECAY), torch.optim.Adam(others, fused=True)
+    losses = []
+    for step in range(steps):
+        pace = min((step + 1) / _WARMING_STEPS, 1, (1 - step / steps) / 0.7)
+        loss = batch_loss(network, draw_batch(materials, rng))
+        network.zero_grad()
+        loss.backward()
+        muon.step(pace * _MUON_RATE)
+        adam.param_groups[0]["lr"] = pace * _ADAM_RATE
+        adam.step()
+        losses.append(loss.item())
+        if progress and (step + 1) % -(-steps // _REPORTS) == 0:
+            progress(step + 1, float(np.mean(losses)))
+            losses.clear()
+    network.eval()
+
+
+def settle(network: Network, batches: Iterable[Batch]) -> None:
+    """Take the normalisation's statistics from many batches, and not from the last few of the training."""
+    torch.optim.swa_utils.update_bn((_planes(batch) for batch in batches), network)
+
+
+def _planes(batch: Batch) -> Tensor:
+    return torch.from_numpy(batch.planes).contiguous(memory_format=torch.channels_last)
+
+
+def batch_loss(network: Network, batch: Batch) -> Tensor:
+    path, inside = torch.from_numpy(batch.path_mm), torch.from_numpy(batch.inside).float()
+    visible, faint = network.head(network(_planes(batch))).unbind(-1)
+    truth = _soft_mask(path, VISIBLE_PATH_MM)
+    entropy = functional.binary_cross_entropy_with_logits
+    loss = entropy(visible, truth, inside * (1 + (_CALCIUM_WEIGHT - 1) * truth))
+    loss = loss + _FAINT_WEIGHT * entropy(faint, _soft_mask(path, _FAINT_PATH_MM), inside)
+    dice = _dice_loss(torch.sigmoid(visible) * inside, truth * inside)
+    return loss / inside.mean() + _DICE_WEIGHT * dice + _STRETCH_WEIGHT * _stretch_loss(visible, path, inside)
+
+
+def _soft_mask(path_mm: Tensor, threshold_mm: float) -> Tensor:
+    """A half at the threshold. Calcium just under it looks the same as calcium just over it."""
+    return ((path_mm / threshold_mm - 1) / 0.6 + 0.5).clamp(0, 1)
+
+
+def _dice_loss(found: Tensor, truth: Tensor) -> Tensor:
+    """By strip, so that a lone fleck, or a false one on a clear film, counts as it does in the score."""
+    slack = 60.0  # cells
+    overlap, total = (found * truth).sum((1, 2)), (found + truth).sum((1, 2))
+    return (1 - (2 * overlap + slack) / (total + slack)).mean()
+
+
+def _stretch_loss(log_odds: Tensor, path_mm: Tensor, inside: Tensor) -> Tensor:
+    """Of the brightest cell of each stretch of spine, since one cell is enough to raise the score."""
+    stretches = -1, _STRETCH_ROWS * log_odds.shape[-1]
+    peaks = log_odds.masked_fill(inside == 0, -20).reshape(stretches).max(dim=1).values
+    truth = _soft_mask((path_mm * inside).reshape(stretches).amax(dim=1), VISIBLE_PATH_MM)
+    return functional.binary_cross_entropy_with_logits(peaks, truth)

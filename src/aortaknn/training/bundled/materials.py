@@ -1,0 +1,97 @@
+"""Everything that training strips are put together from, rendered once."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from aortaknn._base.runtime import generator
+from aortaknn.film import Film
+from aortaknn.simulate import foreign
+from aortaknn.simulate.abdomen import add_bowel, add_folds
+from aortaknn.simulate.canvas import HEIGHT_MM, WIDTH_MM, Canvas
+from aortaknn.simulate.plaque import ROW_MM, plaque_shadow
+from aortaknn.simulate.radiograph import simulate_film
+from aortaknn.simulate.skeleton import rib
+from aortaknn.training.bundled.backgrounds import Spine, frontal_layer, lateral_layers
+from aortaknn.training.bundled.layers import PIXEL_MM, Layer, as_plane
+
+SIMULATED = "simulated"
+SHADOW_LENGTH_MM, SHADOW_BEYOND_MM = 150.0, 30.0  # of L1-L4 in a stored shadow, and what it has at each end
+
+_BURDENS = 0.008, 0.45
+_FIRST_SIMULATED_FILM = 1001  # far from any cohort on which the filters may be tried
+_SHADOWS_PER_LAYER = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Materials:
+    real_spines: list[Spine]
+    simulated_spines: list[Spine]
+    tissues: list[Layer]  # of real films, in units of their texture
+    bowels: list[Layer]  # these and the ribs are simulated, in mm of water
+    ribs: list[Layer]
+    rulers: list[Layer]  # these and the implants are 1 where solid
+    implants: list[Layer]  # and text
+    blemishes: list[Layer]
+    shadows: list[np.ndarray]  # of calcified aortas, as `plaque_shadow` gives them
+
+
+def render_materials(
+    films: Sequence[Film], frontal_views: Sequence[np.ndarray], aortas: int, seed: int
+) -> Materials:
+    """The numbers of simulated layers follow from that of the `aortas`."""
+    count = aortas // _SHADOWS_PER_LAYER + 1
+
+    def several(make: Callable[[Canvas, np.random.Generator], np.ndarray], number: int) -> list[Layer]:
+        rng = generator(seed, "materials", make.__name__)
+        centres = rng.uniform((50, 20), (HEIGHT_MM - 50, 80), (50, 2))
+        return [Layer(as_plane(make(Canvas(PIXEL_MM), rng)), centres) for _ in range(number)]
+
+    spines, tissues = zip(*(lateral_layers(film, film.id) for film in films), strict=True)
+    simulated = (
+        simulate_film(_FIRST_SIMULATED_FILM + number, seed, calcified=False).film
+        for number in range(count // 4 + 1)
+    )
+    rng = generator(seed, "materials", "shadows")
+    return Materials(
+        real_spines=list(spines),
+        simulated_spines=[lateral_layers(film, SIMULATED)[0] for film in simulated],
+        tissues=[layer for layer in (*tissues, *map(frontal_layer, frontal_views)) if layer is not None],
+        bowels=several(_bowel, count),
+        ribs=several(_ribs, count // 2 + 1),
+        rulers=several(foreign.ruler, count // 2 + 1),
+        implants=several(_implants, count // 2 + 1),
+        blemishes=several(foreign.blemishes, count // 2 + 1),
+        shadows=[_shadow(rng) for _ in range(aortas)],
+    )
+
+
+def _shadow(rng: np.random.Generator) -> np.ndarray:
+    down = np.arange(-SHADOW_BEYOND_MM, SHADOW_LENGTH_MM + SHADOW_BEYOND_MM, ROW_MM) / SHADOW_LENGTH_MM
+    burden = rng.uniform(*np.sqrt(_BURDENS)) ** 2 * rng.uniform(0.4, 1)
+    return as_plane(plaque_shadow(down, rng.uniform(9, 14), burden, rng))
+
+
+def _bowel(canvas: Canvas, rng: np.random.Generator) -> np.ndarray:
+    add_bowel(canvas, rng)
+    add_folds(canvas, rng)
+    return canvas.water
+
+
+def _ribs(canvas: Canvas, rng: np.random.Generator) -> np.ndarray:
+    """Steep ones too, since the strip turns with the lordosis. Their cortex then looks like a streak."""
+    total, slope = np.zeros_like(canvas.water), rng.uniform(0.8, 4)
+    for root in rng.uniform((50, -20), (120, 110), (rng.integers(3, 7), 2)):
+        unevenness = 1 + 0.2 * canvas.noise(rng, 4, stretch=2)
+        total += unevenness * rib(canvas, root, slope * rng.lognormal(0, 0.2), rng)
+    return total
+
+
+def _implants(canvas: Canvas, rng: np.random.Generator) -> np.ndarray:
+    def somewhere() -> np.ndarray:
+        return rng.uniform((10, 30), (WIDTH_MM / 2, HEIGHT_MM - 30))
+
+    planes = [draw(canvas, somewhere(), rng) for draw in (foreign.clips, foreign.text) for _ in range(2)]
+    heads = rng.normal((rng.uniform(60, 130), 60), 3, (4, 2)) + np.outer(range(4), (0, 36))
+    return np.max([*planes, foreign.rod_and_screws(canvas, heads, rng)], axis=0)

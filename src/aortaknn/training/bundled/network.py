@@ -1,0 +1,62 @@
+"""A small U-Net. It works on square cells of 1, 2, 4 and 8 mm, and halves the finest again at its end."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from aortaknn.detector.features.learnt import FILTERS, INPUT_PLANES
+
+_WIDTHS = 16, 32, 56, 88
+
+
+def _layer(
+    inputs: int,
+    outputs: int,
+    size: tuple[int, int] = (3, 3),
+    stride: tuple[int, int] = (1, 1),
+    dilation: tuple[int, int] = (1, 1),
+) -> nn.Sequential:
+    padding = (size[0] - 1) // 2 * dilation[0], (size[1] - 1) // 2 * dilation[1]
+    convolution = nn.Conv2d(inputs, outputs, size, stride, padding, dilation, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class _Residual(nn.Sequential):
+    def forward(self, planes: Tensor) -> Tensor:
+        return planes + super().forward(planes)
+
+
+class Network(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        one, two, four, eight = _WIDTHS
+        self.encoders = nn.ModuleList(
+            [
+                nn.Sequential(_layer(INPUT_PLANES, one, (3, 4), (1, 2)), _layer(one, one)),
+                nn.Sequential(_layer(one, two, stride=(2, 2)), _Residual(_layer(two, two))),
+                nn.Sequential(_layer(two, four, stride=(2, 2)), _Residual(_layer(four, four))),
+                nn.Sequential(
+                    _layer(four, eight, stride=(2, 2)),
+                    _Residual(_layer(eight, eight)),
+                    _Residual(_layer(eight, eight, dilation=(3, 1))),  # far up and down the aorta
+                ),
+            ]
+        )
+        self.narrowers = nn.ModuleList(
+            nn.Conv2d(coarse, fine, 1) for coarse, fine in ((eight, four), (four, two), (two, one))
+        )
+        self.decoders = nn.ModuleList(_layer(width, width) for width in (four, two, one))
+        self.halves = nn.Conv2d(one, 2 * FILTERS, 1)
+        self.head = nn.Linear(FILTERS, 2)  # the log-odds of calcium in the mask, and of any calcium
+        nn.init.constant_(self.head.bias, -3.0)
+
+    def forward(self, planes: Tensor) -> Tensor:
+        """(strips, planes, rows, columns) → the filters, as (strips, rows, columns, filters)."""
+        levels = []
+        for encoder in self.encoders:
+            planes = encoder(planes)
+            levels.append(planes)
+        for narrower, decoder, finer in zip(self.narrowers, self.decoders, levels[-2::-1], strict=True):
+            planes = decoder(finer + functional.interpolate(narrower(planes), scale_factor=2.0))
+        halves = torch.relu(self.halves(planes)).permute(0, 2, 3, 1)
+        return halves.reshape(halves.shape[0], halves.shape[1], -1, FILTERS)

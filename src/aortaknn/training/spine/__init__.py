@@ -1,5 +1,0 @@
-"""Remaking the spine finder's bundled network."""
-
-from aortaknn.training.spine.recipe import STEPS, train_spine_finder
-
-__all__ = ["STEPS", "train_spine_finder"]

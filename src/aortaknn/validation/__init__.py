@@ -1,1 +1,0 @@
-"""A study of annotated films: fitting with patients held out, and judging the maps that result."""
