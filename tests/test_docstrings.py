@@ -11,7 +11,7 @@ from aortaknn.votes import VOTES
 
 NAMED = {
     "aortaknn": """
-        evaluate find_spine load_model predict read_radiograph read_readings
+        analyse evaluate find_spine load_model predict read_radiograph read_readings
         NeighborIndex NeighborIndex.query NeighborIndex.query_self
         AdaptiveKNNClassifier AdaptiveKNNClassifier.fit AdaptiveKNNClassifier.kneighbors
         AdaptiveKNNClassifier.predict AdaptiveKNNClassifier.predict_proba AdaptiveKNNClassifier.log_odds

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -21,8 +22,7 @@ MODULES = {
 def test_a_kernel_is_compiled_again_after_an_edit_to_what_it_uses_or_for_another_processor(tmp_path):
     package = tmp_path / "aortaknn"
     package.mkdir()
-    for name in ("runtime.py", "kernel_cache.py", "sources.py"):
-        shutil.copy(Path(aortaknn.__file__).with_name(name), package)
+    shutil.copytree(Path(aortaknn.__file__).with_name("_base"), package / "_base")
     for name, text in (MODULES | {"__init__": ""}).items():
         (package / f"{name}.py").write_text(f"from aortaknn._base.runtime import compiled\n{text}")
 
@@ -66,3 +66,12 @@ def test_a_full_disk_only_costs_the_cache(tmp_path, monkeypatch):
     monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(IndexDataCacheFile, "save", full)
     assert compiled()(doubled)(np.array([3])) == 6
+
+
+def test_a_kernel_takes_nothing_from_a_package_whose_edits_its_cache_would_miss():
+    for path in Path(aortaknn.__file__).parent.rglob("*.py"):
+        if "@compiled(" in (text := path.read_text(encoding="utf-8")):
+            own = "aortaknn." + ".".join(path.parent.relative_to(Path(aortaknn.__file__).parent).parts)
+            assert set(re.findall(r"from (aortaknn[\w.]*)\.\w+ import", text)) <= {own, "aortaknn._base"}, (
+                path
+            )

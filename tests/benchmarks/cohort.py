@@ -36,7 +36,7 @@ def simulated_sheet(folder, seed=0):
 
 def band(film):
     """The default region, whatever the film's own is."""
-    return film.frame.region(film.pixels.shape, DEFAULTS["region_behind_mm"], DEFAULTS["region_ahead_mm"])
+    return film.frame.region(film.pixels.shape, ReadOptions.region_behind_mm, ReadOptions.region_ahead_mm)
 
 
 def pooled(maps):

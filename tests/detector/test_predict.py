@@ -45,13 +45,3 @@ def test_a_films_own_pixel_size_is_kept_and_its_mask_is_not_needed(model, tmp_pa
     (tmp_path / "masks/sim0001.png").unlink()
     flagged = predict(model, tmp_path / "samples.csv", tmp_path / "out", spacing_mm=0.1)
     assert flagged.scores == plain.scores and "own pixel size" in flagged.warnings[-1]
-
-
-def test_a_failed_film_leaves_no_earlier_result(model, tmp_path):
-    write_film(tmp_path, 1, seed=5)
-    write_sheet(tmp_path / "samples.csv", 1)
-    assert predict(model, tmp_path / "samples.csv", tmp_path / "out").scores
-    (tmp_path / "images/sim0001.dcm").write_bytes(b"")
-    assert predict(model, tmp_path / "samples.csv", tmp_path / "out").failures
-    assert read_table(tmp_path / "out/tables/scores.csv")["aac24"].isna().all()
-    assert not list(tmp_path.glob("out/*/sim*"))

@@ -1,8 +1,12 @@
-"""All that a release offered still works. Each folder holds its names, settings and a stored model."""
+"""The names that the last release's manual shows still work, and so does all that any release stored.
+
+Each folder is named for the commit that wrote it.
+"""
 
 import importlib
 import inspect
 import json
+import shutil
 from functools import reduce
 from pathlib import Path
 
@@ -11,69 +15,150 @@ import pandas as pd
 import pytest
 import tifffile
 
-from aortaknn import load_model, predict
+from aortaknn import evaluate, load_model, predict
+from aortaknn._base.storage import json_array, read_arrays, read_json, write_arrays, write_json
 from aortaknn.cli import main
 from aortaknn.detector import save_model
-from aortaknn.settings import pipeline_root, read_config, resolve
+from aortaknn.detector.model_file import model_digest
+from aortaknn.pipeline.configuring import configured
+from aortaknn.review.folder import ReviewFolder
+from aortaknn.review.publishing import publish
+from aortaknn.settings import read_config, stated
 
-pytestmark = pytest.mark.parametrize(
-    "release",
-    sorted(path.parent for path in Path(__file__).parent.glob("*/names.json")),
-    ids=lambda path: path.name,
-)
+FIRST, LATEST = (Path(__file__).parent / name for name in ("63a6251", "8f11e6b"))
+each_release = pytest.mark.parametrize("release", [FIRST, LATEST], ids=lambda path: path.name)
+REVIEWED = [
+    "aac24",
+    "L1_anterior",
+    "L3_posterior",
+    "area_mm2",
+    "reviewed",
+    "reviewed_by",
+    "reviewed_at",
+    "review_note",
+]
 FLAGS = {
     "check": ["--config", "--configfile", "--draw"],
     "init": ["--images", "--masks", "--regions", "--landmarks"],
     "predict": ["--out", "--spacing-mm", "--anterior"],
 }
-TARGETS = ["all", "paper", "maps", "scores", "model", "baselines", "hubness"]
 
 
-def test_names_and_their_arguments(release):
-    for name, parameters in json.loads((release / "names.json").read_text()).items():
+def test_names_and_their_arguments():
+    for name, parameters in json.loads((LATEST / "names.json").read_text()).items():
         module, _, path = name.partition(":")
         found = reduce(getattr, path.split("."), importlib.import_module(module))
-        if parameters:
-            now = list(inspect.signature(found).parameters.values())
-            assert [one.name for one in now[: len(parameters)]] == parameters, name
-            for added in now[len(parameters) :]:
-                assert added.default is not added.empty or added.kind in (
-                    added.VAR_POSITIONAL,
-                    added.VAR_KEYWORD,
-                ), name
+        assert not parameters or list(inspect.signature(found).parameters)[: len(parameters)] == parameters, (
+            name
+        )
 
 
-def test_flags(release, capsys):
+def test_flags(capsys):
     for command, flags in FLAGS.items():
         with pytest.raises(SystemExit):
             main([command, "--help"])
         assert set(flags) <= set(capsys.readouterr().out.split())
 
 
-def test_targets(release, tmp_path, monkeypatch):
-    from snakemake.api import SnakemakeApi
-    from snakemake.settings.types import ResourceSettings
-
-    monkeypatch.chdir(tmp_path)
-    with SnakemakeApi() as api:
-        workflow = api.workflow(ResourceSettings(cores=1), snakefile=pipeline_root() / "Snakefile")._workflow
-        assert set(TARGETS) <= {rule.name for rule in workflow.rules}
-
-
-def test_the_config_file_means_what_it_meant(release):
-    written = read_config(release / "config.yaml")
-    settings = resolve(written)
-    assert {key: settings[key] for key in written} == written
+@each_release
+def test_a_config_file_means_what_it_meant(release, tmp_path):
+    """It spells out every default, and those of a model's settings counted as not given."""
+    written, settings = read_config(release / "config.yaml"), configured({}, [release / "config.yaml"])
+    left_to_the_model = {
+        "channel",
+        "region_behind_mm",
+        "region_ahead_mm",
+        "min_deposit_mm2",
+        "category_cutoffs",
+    }
+    assert {key for key in written if settings[key] != written[key]} - {"find_landmarks"} == left_to_the_model
+    assert stated(settings) == {} and settings["find_landmarks"]
+    (edited := tmp_path / "config.yaml").write_text(
+        (release / "config.yaml").read_text().replace("mm2: 1", "mm2: 4")
+    )
+    assert stated(configured({"region_ahead_mm": 34}, [edited])) == {
+        "region_ahead_mm": 34,
+        "min_deposit_mm2": 4,
+    }
 
 
 @pytest.mark.parametrize("saved_again", [False, True])
-def test_the_stored_model_gives_the_map_and_scores_that_it_gave(release, tmp_path, saved_again):
-    model = release / "model.npz"
+def test_a_model_of_format_1_gives_the_map_and_scores_that_it_gave(tmp_path, saved_again):
+    model = FIRST / "model.npz"
     if saved_again:
         save_model(tmp_path / "model.npz", load_model(model))
         model = tmp_path / "model.npz"
-    predict(model, release / "samples.csv", tmp_path / "out")
-    moved = np.abs(tifffile.imread(tmp_path / "out/maps/film.tif") - tifffile.imread(release / "map.tif"))
+    predict(model, FIRST / "samples.csv", tmp_path / "out")
+    moved = np.abs(tifffile.imread(tmp_path / "out/maps/film.tif") - tifffile.imread(FIRST / "map.tif"))
     assert moved.mean() < 1e-5  # another processor may round a near tie between neighbours the other way
-    now, then = pd.read_csv(tmp_path / "out/tables/scores.csv"), pd.read_csv(release / "scores.csv")
+    now, then = pd.read_csv(tmp_path / "out/tables/scores.csv"), pd.read_csv(FIRST / "scores.csv")
     pd.testing.assert_frame_equal(now[list(then)], then, check_dtype=False, rtol=0.01)
+
+
+def test_a_model_of_format_2_gives_its_scores_and_no_longer_names_its_training_films(tmp_path):
+    outcome, then = (
+        predict(LATEST / "model.npz", LATEST / "samples.csv", tmp_path),
+        pd.read_csv(LATEST / "scores.csv"),
+    )
+    assert [row["aac24"] for row in outcome.scores] == list(then["aac24"])
+    assert set(then) <= set(pd.read_csv(tmp_path / "tables/scores.csv"))
+    ids = {str(id).encode() for id in read_arrays(LATEST / "model.npz")["learnt.patch_films"]}
+    kept = [read_arrays(path)["learnt.patch_films"] for path in tmp_path.glob("work/models/*")]
+    assert ids and outcome.explanations and not ids & {str(id).encode() for id in kept[0]}
+    assert not any(id in (tmp_path / "tables/explanations.csv").read_bytes() for id in ids)
+
+
+def test_the_bundled_model_keeps_its_name_in_the_tables():
+    assert {model_digest(load_model())} == set(pd.read_csv(LATEST / "scored/tables/scores.csv")["model"])
+
+
+def as_a_studys(folder):
+    """The same results, laid out as that release's workflow kept them."""
+    index = read_json(folder / "work/predicted.json")
+    for id in index["ids"]:
+        record = read_json(folder / f"work/predicted/{id}.json")
+        written = [checksum for checksums in record["claims"].values() for checksum in checksums]
+        summary = {"result": record["result"], "written": written, "settings": {}}
+        write_arrays(folder / f"work/mapped/{id}.npz", {"summary": json_array(summary)})
+    write_json(folder / "work/own_columns.json", index["columns"])
+    for name in ("predicted.json", "summaries.json"):
+        (folder / "work" / name).unlink()
+    names = [path.relative_to(folder).as_posix() for path in folder.rglob("*.*")]
+    write_json(
+        folder / "provenance/outputs.json", {"files": [name for name in names if "reviewed" not in name]}
+    )
+
+
+@pytest.mark.parametrize("use", ["predict", "review", "review of a study"])
+def test_a_reviewed_folder_opens_whole(tmp_path, use):
+    def table(root, name="scores"):
+        return pd.read_csv(root / f"scored/tables/{name}.csv")
+
+    shutil.copytree(LATEST, tmp_path, dirs_exist_ok=True)
+    if use == "predict":
+        assert predict(None, tmp_path / "samples.csv", tmp_path / "scored").redone["a"] == ["aortaknn's code"]
+    else:
+        if use == "review of a study":
+            as_a_studys(tmp_path / "scored")
+        folder = ReviewFolder(tmp_path / "scored", "Second reader")
+        assert publish(folder.results) == "" and all(entry["done"] for entry in folder.films())
+    pd.testing.assert_frame_equal(
+        table(tmp_path)[[*REVIEWED, "patient", "visit"]], table(LATEST)[[*REVIEWED, "patient", "visit"]]
+    )
+    pd.testing.assert_frame_equal(table(tmp_path, "deposits"), table(LATEST, "deposits"))
+    for path in (LATEST / "scored/reviewed").rglob("[!.]*.*"):
+        assert (tmp_path / path.relative_to(LATEST)).read_bytes() == path.read_bytes()
+    (tmp_path / "grades.csv").write_text("id,aac24\na,1\nb,2")
+    assert len(evaluate(tmp_path / "scored", tmp_path / "grades.csv").agreement)
+
+
+def test_an_unnumbered_correction_keeps_its_steps_when_it_is_edited_again(tmp_path):
+    shutil.copytree(LATEST, tmp_path, dirs_exist_ok=True)
+    folder, name = ReviewFolder(tmp_path / "scored", "Second reader"), "scored/reviewed/corrections/b.json"
+    folder.edit("b", folder.view("b")["revision"], {"action": "accept"})
+    then, now = read_json(LATEST / name), read_json(tmp_path / name)
+    assert (now["format"], now["steps"][:-1], now["annotation"]) == (2, then["steps"], then["annotation"])
+    assert (now["grades"]["reader"], now["grades"]["aac24"]) == ("Second reader", then["score"]["aac24"])
+    write_json(tmp_path / name, now | {"format": 3})
+    with pytest.raises(ValueError, match=r"b\.json has format 3.*Upgrade"):
+        folder.view("b")

@@ -39,7 +39,7 @@ class Desk:
 
     def edit(self, action, id="sim0001", **more):
         self.folder.edit(id, self.folder.view(id)["revision"], {"action": action, **more})
-        assert publish(self.folder.outputs) == ""
+        assert publish(self.folder.results) == ""
         return self.folder.view(id)
 
     def film(self, id="sim0001"):

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pydicom
 import pytest
-from aortaknn.review.bitmaps import outline, pack, stroke, unpack
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
@@ -20,6 +19,7 @@ from aortaknn._base.runtime import generator
 from aortaknn._base.tables import read_table
 from aortaknn.film import SpineFrame, anterior_side
 from aortaknn.io import load_film, read_sheet
+from aortaknn.results.bitmaps import outline, pack, stroke, unpack
 from aortaknn.review import corners
 from aortaknn.review.folder import ReviewFolder
 from aortaknn.scoring import CELLS

@@ -1,23 +1,27 @@
 """Corrections outlive later runs, stay apart from what the model said, and are never applied blindly."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
+import time
 from dataclasses import replace
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
 from urllib.request import urlopen
 
 import numpy as np
 import pandas as pd
 import pydicom
 import pytest
-from aortaknn.training.folders import automatic_results
 
-from aortaknn import InputError, evaluate, load_model
+from aortaknn import InputError, evaluate, load_model, predict
 from aortaknn._base.tables import read_table
 from aortaknn.cli import main
 from aortaknn.io.maps import began_as_prediction
-from aortaknn.results.gathering import gather
+from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.gathering import Gathering
 from aortaknn.results.outputs import Outputs
 from aortaknn.review import publishing
 from aortaknn.review.folder import Outdated, ReviewFolder
@@ -33,8 +37,11 @@ def test_only_the_tables_and_the_reviewed_folder_change(desk):
     before = files(desk.out)
     desk.edit("reject")
     changed = {name for name, content in files(desk.out).items() if before.get(name) != content}
-    assert {name.parts[0] for name in changed if name.name != "predicted.json"} == {"tables", "reviewed"}
-    assert automatic_results(desk.folder.outputs)[0].score["aac24"] == desk.row()["aac24_automatic"] > 0
+    assert {name.parts[0] for name in changed if name.parts[:2] != ("work", "receipts")} == {
+        "tables",
+        "reviewed",
+    }
+    assert desk.folder.results.films()[0].score["aac24"] == desk.row()["aac24_automatic"] > 0
     steps = json.loads((desk.out / "reviewed/corrections/sim0001.json").read_text())["steps"]
     assert [(step["action"], step["by"]) for step in steps] == [("reject", "A. Reader")]
 
@@ -84,7 +91,7 @@ def test_a_note_does_not_sign_anothers_result(desk):
     assert (desk.row()["reviewed_by"], desk.row()["review_note"]) == ("A. Reader", "agreed")
 
 
-def test_a_new_patient_outdates_the_evaluation_and_the_reviewed_sheet(desk, capsys):
+def test_a_new_patient_outdates_the_evaluation_and_reaches_the_reviewed_sheet(desk, capsys):
     def warnings():
         main(["predict", str(sheet), "--out", str(desk.out), "--no-find-landmarks"])
         return capsys.readouterr().err
@@ -95,9 +102,61 @@ def test_a_new_patient_outdates_the_evaluation_and_the_reviewed_sheet(desk, caps
     evaluate(desk.out, desk.home / "grades.csv")
     assert "samples.csv" not in warnings() and desk.folder.outputs.reader_agreement.exists()
     sheet.write_text(sheet.read_text().replace("Ann", "Bo"))
-    assert "samples.csv is out of date" in warnings() and not desk.folder.outputs.reader_agreement.exists()
-    publishing.publish(desk.folder.outputs)
-    assert "samples.csv" not in warnings()
+    assert "must be run again" in warnings() and not desk.folder.outputs.reader_agreement.exists()
+    assert list(read_table(desk.folder.outputs.review.sheet)["patient"]) == ["Bo"]
+
+
+@pytest.mark.parametrize("name", ["samples.csv", "masks/sim0001.png"])
+def test_an_edit_to_the_reviewed_sheet_or_its_masks_is_not_overwritten(desk, name):
+    desk.edit("accept")
+    (own := desk.out / "reviewed" / name).write_text("mine")
+    desk.folder.edit("sim0001", desk.folder.view("sim0001")["revision"], {"action": "reject"})
+    desk.folder.edit(desk.odd_id, desk.folder.view(desk.odd_id)["revision"], {"action": "accept"})
+    assert f"{name} was not written by" in publishing.publish(desk.folder.results)
+    assert own.read_text() == "mine" and desk.row()["aac24"] == 0
+
+
+def test_a_reviewed_film_that_moves_into_a_subfolder_keeps_its_one_row(desk):
+    desk.edit("reject")
+    (desk.home / "images/visit 1").mkdir()
+    (desk.home / "images/sim0001.dcm").rename(desk.home / "images/visit 1/lateral.dcm")
+    assert "sim0001" in predict(None, desk.home / "images", desk.out, find_landmarks=False).skipped
+    assert len(read_table(desk.out / "tables/scores.csv")) == 3
+    assert (desk.row()["reviewed"], desk.row()["patient"]) == ("corrected", "Ann") and desk.film()
+
+
+def test_a_spine_that_is_placed_by_hand_gets_the_images_own_flags(desk):
+    dataset = pydicom.dcmread(desk.home / "images/sim0004.dcm")
+    dataset.PhotometricInterpretation = "MONOCHROME1"  # a negative
+    dataset.save_as(desk.home / "images/sim0004.dcm")
+    desk.predict()
+    corners = pd.read_csv(desk.home / "landmarks/sim0004.csv")[["x", "y"]].to_numpy().reshape(4, 4, 2)
+    view = desk.edit("place_spine", "sim0004", points=corners[[0, 2, 3, 3], [0, 0, 1, 3]].tolist())
+    assert "negative" in view["entry"]["flags"] and desk.row("sim0004")["status"] == "check"
+
+
+def test_the_token_is_on_no_command_line(desk):
+    """The browser is a script that notes what it was given."""
+    (browser := desk.home / "browser").write_text('#!/bin/sh\necho "$1" >"$0.part" && mv "$0.part" "$0.said"')
+    browser.chmod(0o755)
+    environment = {name: value for name, value in os.environ.items() if name != "SSH_CONNECTION"}
+    environment |= {"BROWSER": str(browser), "DISPLAY": ":none"}
+    command, said = [sys.executable, "-m", "aortaknn", "review", desk.out], browser.with_suffix(".said")
+    desk.edit("reject")
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
+        try:
+            address = next(line.strip() for line in server.stdout if "http://" in line)
+            urlopen(address).close()
+            while not said.exists() and server.poll() is None:
+                time.sleep(0.01)
+            page = Path(unquote(urlsplit(given := said.read_text().strip()).path))
+            assert address.partition("token=")[2] not in given
+            assert address in page.read_text() and not page.stat().st_mode & 0o077
+        finally:
+            server.terminate()
+            server.communicate()
+    assert server.returncode == 0 and not page.exists()  # although the search was still being loaded
+    assert "Corrected by a reader" in (desk.out / "report.html").read_text()
 
 
 def test_a_film_is_shown_once_its_lost_map_is_made_again(desk):
@@ -123,7 +182,7 @@ def test_corrections_are_not_applied_to_another_image(desk):
     assert row["aac24"] == row["aac24_automatic"] > 0
     with pytest.raises(Outdated):
         desk.folder.edit("sim0001", revision, {"action": "accept"})
-    publishing.publish(desk.folder.outputs)
+    publishing.publish(desk.folder.results)
     assert not (desk.out / "reviewed/samples.csv").exists()
     assert desk.edit("accept")["score"]["aac24"] == row["aac24"]
     (aside,) = (desk.out / "reviewed/superseded").iterdir()
@@ -142,14 +201,14 @@ def test_a_second_reader_cannot_overwrite_what_they_have_not_seen(desk):
 def test_an_edited_table_is_left_alone_and_the_reader_is_told(desk):
     desk.edit("accept")
     (desk.out / "tables/scores.csv").write_text("my own")
-    assert "scores.csv was not written by" in publishing.publish(desk.folder.outputs)
+    assert "scores.csv was not written by" in publishing.publish(desk.folder.results)
     assert (desk.out / "tables/scores.csv").read_text() == "my own"
 
 
 @pytest.mark.parametrize("films", [1, publishing.MOST_WRITTEN_AT_ONCE + 1])
 def test_tables_that_are_not_up_to_date_are_known_when_the_page_stops(desk, films):
     desk.edit("accept")
-    publisher = publishing.Publisher(desk.folder.outputs, films)
+    publisher = publishing.Publisher(desk.folder.results, films)
     (desk.out / "tables/scores.csv").write_text("my own")
     publisher.update()
     publisher.close()
@@ -158,7 +217,11 @@ def test_tables_that_are_not_up_to_date_are_known_when_the_page_stops(desk, film
 
 def test_reviewed_masks_are_not_taken_for_films(desk):
     desk.edit("accept")
-    assert not [row for row in gather([desk.home], None).sheet.rows if row.id.startswith("out/")]
+    assert not [
+        id
+        for id in Gathering(ResultsFolder(desk.home / "new")).of([desk.home]).tasks
+        if id.startswith("out/")
+    ]
 
 
 def test_evaluate_judges_the_automatic_grades(desk):
@@ -169,19 +232,6 @@ def test_evaluate_judges_the_automatic_grades(desk):
     judged = read_table(desk.out / "tables/reader_scores.csv").iloc[0]
     assert judged[["aac24", *CELLS]].tolist() == [automatic[name] for name in ("aac24", *CELLS)]
     assert desk.row()["aac24"] == 0 < judged["aac24"]
-
-
-@pytest.mark.slow
-def test_the_report_is_renewed_when_the_page_is_stopped(desk):
-    desk.edit("reject")
-    command = [sys.executable, "-m", "aortaknn", "review", desk.out, "--no-browser"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        address = next(line.strip() for line in server.stdout if "http://" in line)
-        urlopen(address).close()
-        server.terminate()
-        server.communicate()
-    assert server.returncode == 0  # although the search was still being loaded
-    assert "Corrected by a reader" in (desk.out / "report.html").read_text()
 
 
 def test_a_damaged_correction_is_named_and_not_dropped(desk):
@@ -197,7 +247,7 @@ def test_what_cannot_be_reviewed_is_explained(desk, capsys):
 
     assert "holds no scores" in refusal(desk.home / "images") + refusal(desk.home / "missing")
     shutil.copytree(desk.out / "tables", desk.home / "earlier/tables")
-    assert "earlier version" in refusal(desk.home / "earlier")
+    assert "holds no scores with their records" in refusal(desk.home / "earlier")
     (desk.out / "reviewed/corrections").rename(desk.out / "reviewed/mine")
     assert "holds other files" in refusal(desk.out)
     (desk.home / "images/sim0001.dcm").unlink()

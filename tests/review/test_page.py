@@ -13,27 +13,12 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from skimage.morphology import flood
 
 from aortaknn.film import SpineFrame
 from aortaknn.review.publishing import MOST_WRITTEN_AT_ONCE
 from aortaknn.scoring import CELLS
-
-BROWSER = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(
-        not BROWSER and not os.environ.get("AORTAKNN_REQUIRE_BROWSER"), reason="no Chromium on PATH"
-    ),
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    assert BROWSER, "no Chromium on PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=BROWSER)
 
 
 class Screen:

@@ -25,7 +25,7 @@ ADDRESSES = [
 
 @pytest.fixture
 def client(desk):
-    return make_app(desk.folder, Publisher(desk.folder.outputs, 3), "secret").test_client()
+    return make_app(desk.folder, Publisher(desk.folder.results, 3), "secret").test_client()
 
 
 def send(client, edit, token="secret", id="sim0001", **options):

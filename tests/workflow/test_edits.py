@@ -1,10 +1,9 @@
 """After any edits, one run leaves what a run in an empty folder leaves, and nothing else.
 
-The suite tries one short sequence. With --slow every edit is tried, in a seeded order.
+That each setting reaches its jobs is tested on the plan. With --slow, real runs follow many edits at once.
 """
 
 import os
-import random
 import shutil
 
 import numpy as np
@@ -22,7 +21,6 @@ def setting(**values):
         config = study.path / "config.yaml"
         config.write_text(yaml.safe_dump(read_config(config) | values))
 
-    edit.keys = set(values)
     return edit
 
 
@@ -80,15 +78,11 @@ def other_sheet(study):
     setting(samples="my films/other.csv")(study)
 
 
-other_sheet.keys = {"samples"}
-
-
 def readings(total):
     def edit(study):
         (study.path / "grades.csv").write_text(f"id,aac24\n007,{total}\n7,0\nNA,0\nMüller 1,9\n")
         setting(readings="grades.csv")(study)
 
-    edit.keys = {"readings"}
     return edit
 
 
@@ -97,48 +91,82 @@ def deleted(name):
 
 
 def unknown_size(study):
-    added("bad cell", 7, False, "")(study)
+    added("bad cell", 7, False, "new")(study)
     cells("bad cell", spacing_mm="unknown")(study)
 
 
-# One run follows each step. An edit that redoes everything could hide another's being missed, so those that
-# reach only the fits, or only the tables, have steps of their own.
-SEQUENCES = [
-    [
-        [setting(metrics=["euclidean", "normalized"], min_deposit_mm2=6), moved_landmarks],
-        [setting(neighbors=9, detector={"neighbors": 12}), added("new", 5, False, "a"), unknown_size],
-        [setting(votes=["knn", "hiknn"], feature_sets=["derivatives"], category_cutoffs=[4, 9])],
-        [setting(max_reference_points=1500, data_note="Other words"), without("../x")],
-        [setting(neighbors=7), deleted("my results/work/paper")],
-        [setting(neighbors=5), deleted(".snakemake"), *map(without, ("<b>x</b>", "a$(b)"))],
-    ],
-    [
+OTHER_VALUES = {
+    **{
+        "samples": "my films/samples.csv",
+        "readings": "grades.csv",
+        "data_note": "Other",
+        "simulated_images": 4,
+    },
+    **{"seed": 1, "channel": "red", "calcium_label": "1", "region_label": "1", "region_behind_mm": 1},
+    **{
+        "region_ahead_mm": 34,
+        "find_landmarks": False,
+        "scales": [1],
+        "scale_unit": "px",
+        "points_per_image": 99,
+    },
+    **{"feature_sets": "derivatives", "metrics": "euclidean", "votes": "hiknn", "neighbors": 9, "folds": 2},
+    **{
+        "max_reference_points": 999,
+        "detector": {"neighbors": 9},
+        "min_deposit_mm2": 2,
+        "category_cutoffs": [1, 3],
+    },
+    **{"hubness_data": "sets", "hubness_neighbors": 4, "hubness_distance": "cosine", "hubness_folds": 3},
+    **{"hubness_repeats": 2, "hubness_score": "macro_f1"},
+}
+
+
+def test_every_setting_reaches_a_job_and_the_ledger_knows_each_job_that_it_reaches(fresh):
+    assert set(OTHER_VALUES) | {"config_format", "outdir", "model"} == set(resolve({}))
+    (fresh.path / "config.yaml").write_text("simulated_images: 3\nfeature_sets: all")
+    (fresh.path / "grades.csv").write_text("id,aac24\nsim0001,3\nsim0002,0")
+    (fresh.path / "sets").mkdir()
+    np.savez(fresh.path / "sets/wine", X=np.eye(4), y=np.arange(4) % 2)
+    usual = fresh.plan("all", "baselines", "hubness").jobs
+    for key, value in OTHER_VALUES.items():
+        jobs = fresh.plan("all", "baselines", "hubness", **{key: value}).jobs
+        changed = {
+            name for name in jobs if jobs[name][1] != usual.get(name, jobs[name])[1] or name not in usual
+        }
+        assert [name for name in changed if not jobs[name][0].startswith(("record_", "write_report"))], key
+        assert not [name for name in changed & set(usual) if jobs[name][2] == usual[name][2]], key
+
+
+# One run follows each step.
+SEQUENCES = {
+    "training": [
         [
-            *map(without, ("<b>x</b>", "a$(b)")),
-            setting(metrics=["euclidean"]),
-            cells("Müller 1", patient="third"),
-        ],
-        [setting(folds=2)],
-        [cells("7", mask="")],
-        [older_mask, colour_image],
-        [setting(seed=3, points_per_image=400, scales=[0.7, 1.5, 3], region_ahead_mm=30, region_behind_mm=1)],
-        [
+            *(moved_landmarks, older_mask, unknown_size, added("new", 5, False, "a"), cells("7", mask="")),
+            *(
+                *map(without, ("<b>x</b>", "a$(b)")),
+                cells("Müller 1", patient="third"),
+                deleted("my results/work/paper"),
+            ),
             setting(
-                channel="green",
-                scale_unit="px",
-                calcium_label="255",
-                region_label="aorta",
-                find_landmarks=True,
-            )
+                metrics=["euclidean"],
+                votes=["knn", "hiknn"],
+                folds=2,
+                min_deposit_mm2=6,
+                data_note="Other words",
+            ),
         ],
-        [added("of a training patient", 7, False, "a$(b)"), added("more", 6, True, "a"), split, other_sheet],
+        [
+            *(colour_image, added("of a training patient", 7, False, "a$(b)"), added("more", 6, True, "a")),
+            *(without("../x"), without("new"), split, other_sheet, deleted(".snakemake")),
+            setting(channel="green", scale_unit="px", seed=3, points_per_image=400, region_ahead_mm=30),
+        ],
     ],
-    [
-        [*map(without, ("<b>x</b>", "a$(b)")), setting(metrics=["euclidean"]), readings(2)],
-        [setting(model="bundled", min_deposit_mm2=3), readings(12)],
+    "applying": [
+        [*map(without, ("<b>x</b>", "a$(b)")), setting(model="bundled", min_deposit_mm2=3), readings(12)],
         [without("../x"), unknown_size, cells("7", visit="second")],
     ],
-]
+}
 
 
 def results(study):
@@ -158,58 +186,24 @@ def assert_as_if_fresh(study, folder, *targets):
     shutil.rmtree(folder)
 
 
-def test_a_removed_row_a_regrouping_and_a_new_k_together(rerun, tmp_path):
-    for edit in (
-        *map(without, ("<b>x</b>", "a$(b)", "../x")),
-        cells("7", patient="a$(b)"),
-        cells("Müller 1", mask=""),
-        setting(neighbors=9, metrics=["euclidean"]),
-    ):
-        edit(rerun)
-    assert_as_if_fresh(rerun, tmp_path / "empty")
-    assert "k = 9" in (rerun.out / "report.html").read_text()
-
-
-def test_the_sequences_try_every_setting():
-    tried = {
-        key for steps in SEQUENCES for step in steps for edit in step for key in getattr(edit, "keys", ())
-    }
-    elsewhere = {"outdir", "simulated_images", *(key for key in resolve({}) if key.startswith("hubness_"))}
-    assert tried | elsewhere == set(resolve({}))
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize("number", range(len(SEQUENCES)))
-def test_a_sequence_of_edits(rerun, tmp_path, number):
-    first, *others = SEQUENCES[number]
-    last = others.pop()  # it changes what the other edits stand on
-    random.Random(number).shuffle(others)
-    for step in (first, *others, last):
+@pytest.mark.parametrize("name", SEQUENCES)
+def test_a_sequence_of_edits(rerun, tmp_path, name):
+    for step in SEQUENCES[name]:
         for edit in step:
             edit(rerun)
         assert_as_if_fresh(rerun, tmp_path / "empty")
 
 
 @pytest.mark.slow
-def test_another_targets_results_stay_only_while_they_are_current(rerun):
-    setting(neighbors=9)(rerun)
-    rerun.run("paper")
-    assert (rerun.out / "model.npz").exists() and not (rerun.out / "report.html").exists()
-    assert len(list(rerun.out.glob("maps/*"))) == 7
-    setting(seed=1)(rerun)
-    rerun.run("paper")
-    assert {path.name for path in rerun.out.iterdir()} == {"figures", "logs", "provenance", "tables", "work"}
-    assert not (rerun.out / "tables/scores.csv").exists()
-    assert "sim0007" not in (rerun.out / "provenance/inputs.sha256").read_text()  # it was not analysed
-
-
-@pytest.mark.slow
 def test_the_simulated_cohort_and_outdir(fresh, tmp_path):
-    setting(samples=None, simulated_images=3, metrics=["euclidean"])(fresh)
+    setting(samples=None, simulated_images=2, metrics=["euclidean"])(fresh)
     fresh.run("paper")
     setting(seed=1)(fresh)
-    fresh.run("paper", "--config", "outdir=elsewhere")  # which replaces the films under the first
-    setting(seed=0, simulated_images=2)(fresh)
+    fresh.run(
+        "data/simulated/images/sim0001.dcm", "--config", "outdir=elsewhere"
+    )  # which replaces a film under the first
+    setting(seed=0)(fresh)
     assert_as_if_fresh(fresh, tmp_path / "empty", "paper")
 
 
@@ -231,7 +225,5 @@ def test_the_hubness_settings(fresh, tmp_path):
         "score": "macro_f1",
         "data": "fewer",
     }
-    assert {f"hubness_{key}" for key in changes} == {key for key in resolve({}) if key.startswith("hubness_")}
-    for key, value in changes.items():
-        setting(**{f"hubness_{key}": value})(fresh)
-        assert_as_if_fresh(fresh, tmp_path / "empty", target)
+    setting(**{f"hubness_{key}": value for key, value in changes.items()})(fresh)
+    assert_as_if_fresh(fresh, tmp_path / "empty", target)

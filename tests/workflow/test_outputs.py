@@ -8,6 +8,7 @@ import pytest
 import tifffile
 from sklearn.metrics import roc_auc_score
 
+from aortaknn import load_model
 from aortaknn._base.tables import read_table
 from aortaknn.cli import main
 from aortaknn.io import load_film, read_sheet
@@ -52,7 +53,10 @@ def test_the_reported_auc_is_that_of_the_written_maps(finished):
     maps = read_table(finished.out / "tables/scores.csv").set_index("id")["map"]
     truth, found, areas = [], [], []
     for row in read_sheet(finished.films / "samples.csv"):
-        film, probability = load_film(row), tifffile.imread(finished.out / maps[row.id])
+        film, probability = (
+            load_film(row, load_model().read_options),
+            tifffile.imread(finished.out / maps[row.id]),
+        )
         assert probability.dtype == np.float32 and not probability[~film.region].any()
         if row.mask:
             truth.append(film.mask[film.region])
@@ -98,26 +102,34 @@ def test_the_optional_targets_share_the_folds(rerun):
     assert baselines["detector"] == read_table(rerun.out / "tables/agreement.csv")["value"][0]
 
 
-def test_unannotated_films_that_cannot_be_read_fail_alone(finished, rerun):
-    image = rerun.films / "images/sim0007.dcm"
-    image.write_bytes(image.read_bytes()[:9000])
+@pytest.mark.slow
+def test_unannotated_films_that_cannot_be_read_fail_alone_and_a_users_mask_stays(finished, rerun):
+    (rerun.films / "cut.dcm").write_bytes((rerun.films / "images/sim0007.dcm").read_bytes()[:9000])
+    (rerun.out / "masks/mine.png").write_bytes(b"my own")
     more = [
+        {"id": "cut", "image": "cut.dcm"},
+        {"id": "mine", "image": "images/sim0007.dcm"},
         {"id": "no size", "image": "images/sim0001.dcm", "spacing_mm": "unknown"},
         {"id": "no file", "image": "images/gone.dcm"},
     ]
-    rerun.edit_sheet(lambda sheet: pd.concat([sheet, pd.DataFrame(more)]))
+    rerun.edit_sheet(lambda sheet: pd.concat([sheet, pd.DataFrame(more).assign(patient="new")]))
     said = rerun.run()
     scores = read_table(rerun.out / "tables/scores.csv").set_index("id")
     failed = scores[scores["status"] == "failed"]
-    assert list(failed.index) == ["../x", "no file", "no size"] and failed["aac24"].isna().all()
-    assert list(scores.drop(failed.index)["aac24"]) == list(
-        read_table(finished.out / "tables/scores.csv")["aac24"][1:]
+    assert list(failed.index) == ["cut", "no file", "no size"] and failed["aac24"].isna().all()
+    assert list(scores.drop([*failed.index, "mine"])["aac24"]) == list(
+        read_table(finished.out / "tables/scores.csv")["aac24"]
     )
+    assert (
+        scores.at["mine", "landmarks_source"] == "found"
+        and len(read_table(rerun.out / "landmarks/mine.csv")) == 16
+    )
+    assert (rerun.out / "masks/mine.png").read_bytes() == b"my own" and "mine.png is your own file" in said
     report = (rerun.out / "report.html").read_text()
-    for words in ("sim0007.dcm", "gone.dcm", "spacing_mm is"):
+    for words in ("cut.dcm", "gone.dcm", "spacing_mm is"):
         assert words in said and words in report
-    assert len(list(rerun.out.glob("maps/*"))) == len(list(rerun.out.glob("overlays/*"))) == 6
-    assert "sim0007" not in (rerun.out / "provenance/inputs.sha256").read_text()
+    assert len(list(rerun.out.glob("maps/*"))) == len(list(rerun.out.glob("overlays/*"))) == 8
+    assert "cut.dcm" not in (rerun.out / "provenance/inputs.sha256").read_text()
 
 
 def test_predict_and_a_study_keep_out_of_each_others_folders(rerun, fresh, capsys):
@@ -128,7 +140,8 @@ def test_predict_and_a_study_keep_out_of_each_others_folders(rerun, fresh, capsy
     assert main(["predict", *arguments, "--out", str(rerun.out)]) == 1
     assert "a study's own results" in capsys.readouterr().err and rerun.outputs() == before
     main(["predict", *arguments, "--out", str(rerun.path / "predicted")])
-    assert "aortaknn predict" in rerun.run("--config", "outdir=predicted", fails=True)
+    with pytest.raises(SystemExit, match="aortaknn predict"):
+        rerun.plan(outdir="predicted")
 
 
 @pytest.mark.parametrize("release", sorted(Path(__file__).parents[1].glob("released/*/columns.json")))
@@ -137,18 +150,3 @@ def test_the_tables_keep_their_released_columns_in_order(finished, release):
         assert [
             column for column in read_table(finished.out / "tables" / name) if column in columns
         ] == columns
-
-
-def test_corners_are_found_on_request_and_a_users_masks_are_never_replaced(rerun):
-    rerun.edit_sheet(
-        lambda sheet: sheet.assign(landmarks=np.where(sheet["mask"] == "", "", sheet["landmarks"]))
-    )
-    assert rerun.pending("--config", "find_landmarks=true")["map_film"] == 7
-    mine = rerun.out / "masks/mine.png"
-    mine.write_bytes(b"my own")
-    rerun.edit_sheet(lambda sheet: sheet.replace({"id": {"../x": "mine"}}))
-    assert "holds files of your own" in rerun.run(
-        "my results/maps/mine.tif", "--config", "find_landmarks=true"
-    )
-    assert mine.read_bytes() == b"my own"
-    assert len(read_table(rerun.out / "landmarks/mine.csv")) == 16

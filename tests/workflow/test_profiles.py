@@ -1,4 +1,7 @@
+import os
 import sys
+from logging import getLogger
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -42,3 +45,25 @@ def test_no_lone_slurm_job_has_a_wildcard_that_may_hold_a_percent_sign(tmp_path,
         workflow = api.workflow(ResourceSettings(cores=1), snakefile=pipeline_root() / "Snakefile")._workflow
         lone = [rule for rule in workflow.rules if not (rule._group or rule.name in workflow._localrules)]
     assert {name for rule in lone for name in rule.wildcard_names} == {"fold", "feature_set"}
+    assert {"all", "paper", "maps", "scores", "model", "baselines", "hubness", "map_film"} <= {
+        rule.name for rule in workflow.rules
+    }
+
+
+def test_the_slurm_profile_lets_the_plugin_delete_no_log_of_the_users(tmp_path):
+    plugin = pytest.importorskip("snakemake_executor_plugin_slurm")
+    (mine := tmp_path / "analysis.log").touch()
+    os.utime(mine, (0, 0))
+    given = cli.parse_args(
+        [f"--snakefile={pipeline_root() / 'Snakefile'}", "--workflow-profile", str(SLURM)]
+    )[1]
+
+    def is_kept_after(days):
+        settings = SimpleNamespace(delete_logfiles_older_than=days, keep_successful_logs=False)
+        executor = SimpleNamespace(
+            workflow=SimpleNamespace(executor_settings=settings), slurm_logdir=tmp_path, logger=getLogger()
+        )
+        plugin.Executor.clean_old_logs(executor)
+        return mine.exists()
+
+    assert is_kept_after(given.slurm_delete_logfiles_older_than) and not is_kept_after(10)

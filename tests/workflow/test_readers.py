@@ -18,13 +18,15 @@ def test_an_applied_model_gives_what_predict_and_evaluate_give(finished, fresh):
     shutil.copy(finished.out / "model.npz", fresh.path)
     (fresh.films / "broken.png").write_text("no image")
     fresh.edit_sheet(
-        lambda sheet: pd.concat([sheet, pd.DataFrame([{"id": "broken", "image": "broken.png"}])])
+        lambda sheet: pd.concat(
+            [sheet, pd.DataFrame([{"id": "broken", "image": "broken.png", "patient": "new"}])]
+        )
     )
     (fresh.path / "grades.csv").write_text("id,aac24\n007,3\nNA,9\n../x,0\n")
     settings = "--config", "model=model.npz", "readings=grades.csv"
-    assert "trained on films with the same ids" in fresh.run(*settings)
+    assert "trained on 6 of the films that it is judged on" in fresh.run(*settings)
     assert not list(fresh.out.glob("work/examples")) and not (fresh.out / "model.npz").exists()
-    assert fresh.pending(*settings) == {}
+    assert fresh.pending(model="model.npz", readings="grades.csv") == {}
 
     own = fresh.path / "own"
     assert list(predict(fresh.path / "model.npz", fresh.films / "samples.csv", own).failures) == ["broken"]
@@ -38,8 +40,11 @@ def test_an_applied_model_gives_what_predict_and_evaluate_give(finished, fresh):
         pd.testing.assert_frame_equal(*tables, check_exact=True)
 
     (fresh.out / "overlays/7.png").unlink()
-    assert any(rule.startswith("map_batch") for rule in fresh.pending(*settings))
-    assert "nothing is trained" in fresh.run("paper", *settings, fails=True)
+    assert any(
+        rule.startswith("map_batch") for rule in fresh.pending(model="model.npz", readings="grades.csv")
+    )
+    with pytest.raises(SystemExit, match="nothing is trained"):
+        fresh.plan("paper", model="model.npz")
 
 
 def test_evaluating_a_study_gives_its_own_figures_and_lasts_until_its_next_run(rerun):
@@ -61,8 +66,10 @@ def test_training_from_readings_never_sees_the_held_out_patients(fresh):
     fresh.edit_sheet(lambda sheet: sheet.drop(columns="mask"))
     settings = "--config", "readings=grades.csv"
     fresh.run(*settings)
-    assert load_model(fresh.out / "model.npz").detectors["learnt"].second is not None
+    assert load_model(fresh.out / "work/model.npz").detectors["learnt"].second is not None
     assert read_table(fresh.out / "tables/model_comparison.csv")["films"].tolist() == [6] * 3
+    is_better = read_table(fresh.out / "tables/model_comparison.csv")["difference"][0] >= 0
+    assert (load_model(fresh.out / "model.npz").detectors["learnt"].second is not None) == is_better
     assert "the bundled one" in (fresh.out / "report.html").read_text()
 
     before = fresh.outputs()
@@ -72,7 +79,10 @@ def test_training_from_readings_never_sees_the_held_out_patients(fresh):
     after = fresh.outputs()
     folds = {name.split("-")[1]: before[name] == after[name] for name in before if "detectors/" in name}
     assert folds == {"a": True, "a__b_": False}
-    assert before["maps/007.tif"] == after["maps/007.tif"] and before["model.npz"] != after["model.npz"]
+    assert (
+        before["maps/007.tif"] == after["maps/007.tif"]
+        and before["work/model.npz"] != after["work/model.npz"]
+    )
 
     (fresh.path / "other.csv").write_text("id,aac24\n007,3\nNA,9\n7,20\n")
     found = evaluate(fresh.out, fresh.path / "other.csv").agreement.query("measure == 'aac24_bias'")
@@ -86,7 +96,7 @@ def test_masks_that_cannot_train_alone_still_help_the_readings(fresh):
         lambda sheet: sheet[:3].assign(mask=[sheet["mask"][0], "", sheet["mask"][2]], aac24=[9, 0, 0])
     )
     fresh.run("scores", "model")
-    assert "inserted" in "".join(load_model(fresh.out / "model.npz").detectors["learnt"].patch_films)
+    assert "inserted" in "".join(load_model(fresh.out / "work/model.npz").detectors["learnt"].patch_films)
     assert "can still be made" in fresh.run("paper", fails=True)
 
 

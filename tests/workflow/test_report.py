@@ -1,31 +1,20 @@
-import os
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from aortaknn._base.tables import read_table
 
-BROWSER = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(
-    not BROWSER and not os.environ.get("AORTAKNN_REQUIRE_BROWSER"), reason="no Chromium on PATH"
-)
-
 
 @pytest.fixture(scope="module")
-def opened(finished, tmp_path_factory):
+def opened(finished, browser, tmp_path_factory):
     """(the page at laptop width, its complaints and requests). It is opened alone, with no network."""
-    assert BROWSER, "no Chromium on PATH"
     alone = shutil.copy(finished.out / "report.html", tmp_path_factory.mktemp("alone"))
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=BROWSER)
-        page, events = browser.new_page(offline=True, viewport={"width": 1280, "height": 800}), []
-        page.on("console", lambda message: events.append(message.text))
-        page.on("pageerror", lambda error: events.append(str(error)))
-        page.on("request", lambda request: request.is_navigation_request() or events.append(request.url[:99]))
-        page.goto(f"file://{alone}")
-        yield page, events
-        browser.close()
+    page, events = browser.new_page(offline=True, viewport={"width": 1280, "height": 800}), []
+    page.on("console", lambda message: events.append(message.text))
+    page.on("pageerror", lambda error: events.append(str(error)))
+    page.on("request", lambda request: request.is_navigation_request() or events.append(request.url[:99]))
+    page.goto(f"file://{alone}")
+    return page, events
 
 
 def test_it_is_whole_offline_and_fits_a_laptop(opened):

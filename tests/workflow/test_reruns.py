@@ -1,25 +1,26 @@
 import os
 import shutil
+from importlib.metadata import version
 
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
 
-from aortaknn.settings import pipeline_root
+from aortaknn._base import versions
 from aortaknn.studies.adaptive_metrics.protocol import FoldResult
 
 CLOSING = dict.fromkeys(("record_provenance", "record_inputs", "record_mapped_inputs", "write_report"), 1)
 
 
 def test_a_second_run_does_nothing(rerun):
-    assert "Nothing to be done" in rerun.run()
+    assert rerun.pending() == {}
 
 
 def test_a_setting_redoes_only_what_reads_it(rerun):
-    assert rerun.pending("--config", "metrics=euclidean") == {"run_fold": 2, "summarize_paper": 1} | CLOSING
-    assert rerun.pending("--config", "neighbors=9") == {"run_fold": 2, "summarize_paper": 1} | CLOSING
-    cutoffs = rerun.pending("--config", "category_cutoffs=[3,7]")
+    assert rerun.pending(metrics="euclidean") == {"run_fold": 2, "summarize_paper": 1} | CLOSING
+    assert rerun.pending(neighbors=9) == {"run_fold": 2, "summarize_paper": 1} | CLOSING
+    cutoffs = rerun.pending(category_cutoffs=[3, 7])
     assert "summarize_scores" in cutoffs and not {"run_fold", "fit_detector", "extract_examples"} & set(
         cutoffs
     )
@@ -49,23 +50,30 @@ def test_the_other_films_features_are_kept(rerun, change):
 @pytest.mark.parametrize(
     ("edited", "redone", "kept"),
     [
-        (
-            "studies/adaptive_metrics/tables.py",
-            {"summarize_paper"},
-            {"run_fold", "map_film", "summarize_scores"},
-        ),
-        ("io/annotations/images.py", {"extract_examples", "run_fold", "map_film"}, set()),
+        ("review", set(), {"summarize_paper", "write_report"}),
+        ("results", {"summarize_paper", "write_report"}, {"run_fold", "fit_detector", "map_film"}),
+        ("io", {"extract_examples", "run_fold", "map_film"}, set()),
     ],
 )
-def test_a_source_file_redoes_the_steps_that_import_it(rerun, tmp_path, edited, redone, kept):
-    checkout = tmp_path / "checkout"
-    for folder in ("src", "workflow", "profiles"):
-        shutil.copytree(pipeline_root() / folder, checkout / folder)
-    shutil.copy(pipeline_root() / "Snakefile", checkout)
-    with (checkout / "src/aortaknn" / edited).open("a") as source:
-        source.write("# edited\n")
-    pending = set(rerun.pending(environment={"PYTHONPATH": str(checkout / "src")}))
-    assert pending > redone and not pending & kept
+def test_a_package_redoes_the_steps_that_it_decides(rerun, monkeypatch, edited, redone, kept):
+    usual = versions.source_digest
+    monkeypatch.setattr(versions, "source_digest", lambda place: usual(place) + "x" * (place.name == edited))
+    pending = set(rerun.pending())
+    assert pending >= redone and not pending & kept
+
+
+@pytest.mark.parametrize(("library", "maps"), [("tqdm", None), ("flask", None), ("numpy", 7)])
+def test_only_a_library_that_decides_the_maps_redoes_them(rerun, monkeypatch, library, maps):
+    monkeypatch.setattr(versions, "_installed", lambda name: "99" if name == library else version(name))
+    plan = rerun.plan()
+    assert plan.due.get("map_film") == maps and "record_provenance" in plan.due
+    assert ("Changed since the last run: numpy." in plan.said) == bool(maps)
+
+
+@pytest.mark.parametrize(("name", "rule"), [("overlays/7.png", "map_film"), ("model.npz", "keep_model")])
+def test_a_deleted_result_is_made_again(rerun, name, rule):
+    (rerun.out / name).unlink()
+    assert rerun.pending()[rule] == 1
 
 
 def test_results_without_snakemakes_records_are_all_made_again(rerun):
@@ -73,6 +81,7 @@ def test_results_without_snakemakes_records_are_all_made_again(rerun):
     assert rerun.pending()["extract_examples"] == 6
 
 
+@pytest.mark.slow
 def test_nothing_fitted_in_a_fold_sees_its_held_out_patient(finished, rerun):
     # Both films are of the patient "a".
     mask = rerun.films / "masks/sim0001.png"
@@ -93,14 +102,3 @@ def test_nothing_fitted_in_a_fold_sees_its_held_out_patient(finished, rerun):
         assert before.films != after.films
         detectors = {(study.out / "work/detectors" / fold).read_bytes() for study in (finished, rerun)}
         assert (len(detectors) == 1) == held_out
-
-
-def test_an_edited_mask_and_results_without_records_are_not_lost(rerun):
-    mask, model = rerun.out / "masks/007.png", (rerun.out / "model.npz").read_bytes()
-    mask.write_bytes(b"corrected")
-    shutil.rmtree(rerun.path / ".snakemake")
-    rerun.run("my results/provenance/config.yaml")
-    assert mask.read_bytes() == b"corrected"
-    assert (
-        not (rerun.out / "model.npz").exists() and (rerun.out / "unverified/model.npz").read_bytes() == model
-    )

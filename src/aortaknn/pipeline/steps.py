@@ -9,6 +9,7 @@ from aortaknn._base.digests import checksums
 from aortaknn._base.errors import InputError
 from aortaknn._base.storage import read_summary
 from aortaknn.io import SheetRow
+from aortaknn.io.names import printable
 from aortaknn.io.sheet import OwnColumns
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.outputs import Outputs
@@ -65,7 +66,7 @@ def summarize_scores(
 
     for id, columns in own_columns.items():
         folder.describe(id, columns)
-    Index(list(own_columns), warnings).save(folder.outputs.index)
+    Index(list(own_columns), list(map(printable, warnings))).save(folder.outputs.index)
     if (films := folder.films()) and all(film.is_unreadable for film in films):
         raise InputError(f"No film can be read. Is their disk mounted? {films[0].failure}")
     return update_tables(folder, films) + cohort_warnings(films)

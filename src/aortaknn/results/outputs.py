@@ -149,9 +149,9 @@ class Outputs:
             self.review.folder
         ] * self.review.readings.is_dir()
         return {
-            *self.study_files,
+            *(*self.study_files, self.lock, *map(self.stamp, self.parts)),
             *(path for film in films for path in (*self.film_files(film), *self.annotations(film))),
-            *(path for path in self.work.rglob("*") if path.suffix in ("", ".json", ".npz", ".lock")),
+            *(path for path in self.work.rglob("*") if path.suffix in (".json", ".npz")),
             *(path for folder in kept for path in folder.rglob("*")),
         }
 
