@@ -21,7 +21,7 @@ def check(tmp_path, monkeypatch, capsys):
 
     def run(sheet, *arguments):
         Path("samples.csv").write_text(sheet)
-        status = main(["check", "samples.csv", *arguments])
+        status = main(["check", "samples.csv", "--config", "find_landmarks=false", *arguments])
         captured = capsys.readouterr()
         return status, captured.out.splitlines(), captured.err
 
@@ -43,7 +43,7 @@ def test_a_sound_study_prints_only_its_table(check):
 def test_a_sheet_for_prediction_passes_with_warnings(check):
     status, table, said = check("id,image\na,a.png\n")
     assert (status, table[1]) == (0, "a,40,30,,1200,")
-    assert "spacing_mm column" in said and "two patients" in said and "error" not in said
+    assert "has no pixel size" in said and "two patients" in said and "error" not in said
 
 
 def test_all_problems_come_at_once(check):

@@ -7,8 +7,9 @@ from pydicom import Dataset, uid
 from pydicom.encaps import encapsulate
 
 from aortaknn._base.errors import InputError
-from aortaknn.io import SheetRow, load_film, read_radiograph
-from aortaknn.io.cohort import mixed_plane_warnings, spacing_plane
+from aortaknn.io import ReadOptions, SheetRow, load_film, read_radiograph
+from aortaknn.io.cohort import mixed_plane_warnings
+from aortaknn.io.raw import read_row
 from aortaknn.io.views import left_out
 
 IMAGER, FACTOR = {"ImagerPixelSpacing": [0.2, 0.25]}, {"EstimatedRadiographicMagnificationFactor": 1.25}
@@ -38,11 +39,11 @@ RAW = {"PresentationIntentType": "FOR PROCESSING", "PixelIntensityRelationship":
 def test_millimetres_are_the_patients_where_the_header_allows(pixels, dicom, tags, size, plane):
     path = dicom(pixels, **tags)
     assert read_radiograph(path).spacing_mm == pytest.approx(size)
-    assert spacing_plane(SheetRow("a", path)) == plane
+    assert read_row(SheetRow("a", path), ReadOptions()).spacing_plane == plane
     if size:
         assert bool(load_film(SheetRow("a", path)).warnings) == (plane is None or "ExposedArea" in tags)
     given = SheetRow("a", path, spacing_mm=(0.3, 0.3))
-    assert spacing_plane(given) is None and not load_film(given).warnings
+    assert read_row(given, ReadOptions()).spacing_plane is None and not load_film(given).warnings
 
 
 def test_only_a_mix_of_planes_is_warned_of():
