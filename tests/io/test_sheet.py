@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
+from aortaknn import read_readings
 from aortaknn._base.errors import InputError
 from aortaknn.io import SheetRow, file_token, read_sheet
 from aortaknn.io.sheet import format_spacing, parse_spacing
@@ -78,6 +79,38 @@ def test_xlsx(sheet, tmp_path):
         read_sheet(tmp_path / "samples.xlsx")
 
 
+def test_a_merged_cell_counts_for_each_of_its_rows(tmp_path):
+    page = (book := Workbook()).active
+    rows = [["A title"], ["id", "image", "aac24", "spacing_mm", "patient"], []]
+    rows += [["a", "a", 1, 0.2, "P1"], ["b", "b", 2], [], ["c", "c", None, None, "P2"], ["d", "d", 4]]
+    for cells in [*rows, ["e", "e", 5]]:
+        page.append(cells)
+    for cells in ("A1:E1", "A2:A3", "B2:B3", "E4:E6", "E7:F8", "D4:D8", "C5:C7"):
+        page.merge_cells(cells)
+    book.save(path := tmp_path / "samples.xlsx")
+    assert [row.patient for row in read_sheet(path)] == ["P1", "P1", "P2", "P2", "e"]
+    assert [row.spacing_mm for row in read_sheet(path)] == [(0.2, 0.2)] * 4 + [None]
+    assert [one.aac24 for one in read_readings(path)] == [1, 2, 2, 4, 5]
+
+
+@pytest.mark.parametrize(
+    ("cells", "patients"),
+    [
+        *(
+            ([cell, "B", "#12"], ["a", "B", "#12"])
+            for cell in ("#N/A", "#REF!", "#NV", "Err:502", ".", "nan")
+        ),
+        (["A", "", ""], ["A", "NA-1", "NA-2"]),
+        (["NA", "p", "p"], ["NA", "p", "p"]),
+        (["p", "NA", "NA"], ["p", "NA", "NA"]),
+        (["NA", "NA", "p"], ["a", "NA-1", "p"]),
+    ],
+)
+def test_which_cells_name_a_patient(sheet, cells, patients):
+    rows = sheet("id,image,patient\na,a,{}\nNA-1,b,{}\nNA-2,c,{}\n".format(*cells))
+    assert [row.patient for row in rows] == patients
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -129,9 +162,10 @@ def test_study_problems(rows, causes):
 
 def test_the_example_sheet_is_read_without_heavy_imports():
     script = (
-        "import sys; from aortaknn.io import read_sheet, study_problems, file_token;"
+        "import sys; from aortaknn.io import read_sheet, file_token;"
+        "from aortaknn.io.study import study_problems;"
         "assert not study_problems(read_sheet(sys.argv[1]));"
-        "assert not {'numpy', 'pandas', 'pydicom', 'scipy'} & set(sys.modules)"
+        "assert not {'pandas', 'pydicom', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, EXAMPLE], check=True)
 

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from aortaknn._base.errors import InputError
 from aortaknn._base.storage import StrPath
+from aortaknn._base.tables import from_text
 from aortaknn.io.guards import reading
 from aortaknn.io.names import folded, same_films
-from aortaknn.io.sheet import NO_VALUE
+from aortaknn.io.sheet import NO_VALUE, is_patient
 from aortaknn.io.spreadsheet import Table, keyword, read_spreadsheet, worksheet_headers
 from aortaknn.scoring.grades import CELLS, Grades, Reading
 
@@ -89,9 +90,13 @@ def parse_readings(path: Path) -> Readings:
     readers: dict[str, str] = {}  # as each is first spelt
     patients: dict[str, str] = {}
     for number, cells in table.rows:
-        id = table.record(cells[: len(table.header)])["id"]
+        id = str(from_text(table.record(cells[: len(table.header)])["id"]))
         try:
-            record = table.record(cells)
+            record = table.record(cells) | {"id": id}
+            if id and is_patient(patient := record.get("patient", "")):
+                patient = patients.setdefault(folded(patient), patient)
+                if found.patients.setdefault(id, patient) != patient:
+                    raise InputError(f"patient is {patient!r} here, and {found.patients[id]!r} above.")
             if (one := _reading(record)) is None:
                 continue
             one = replace(one, reader=readers.setdefault(folded(one.reader), one.reader))
@@ -99,10 +104,6 @@ def parse_readings(path: Path) -> Readings:
                 raise InputError(
                     f"row {first} has this film too. Keep one, or tell them apart in a column named reader."
                 )
-            if (patient := record.get("patient", "")).lower() not in _MISSING:
-                patient = patients.setdefault(folded(patient), patient)
-                if found.patients.setdefault(id, patient) != patient:
-                    raise InputError(f"patient is {patient!r} here, and {found.patients[id]!r} above.")
             found.sound.append(one)
         except InputError as error:
             found.faults.append(f"{path}, row {number} (id {id[:60]!r}): {error}")

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 from aortaknn._base.errors import InputError
 from aortaknn._base.tables import from_text
 from aortaknn.io.guards import reading
-from aortaknn.io.names import MAX_TOKEN_LENGTH, file_token, folded
+from aortaknn.io.names import MAX_TOKEN_LENGTH, file_token, folded, words
 from aortaknn.io.spreadsheet import Table, read_spreadsheet
 
 FILE_COLUMNS = ("image", "mask", "region", "landmarks")
@@ -20,6 +21,8 @@ OwnColumns = list[tuple[str, str]]  # (title, cell) of a row's columns that go o
 _CARRIED = ("patient", "split")  # besides all the columns that we do not read
 _CHOICES = {"anterior": ("left", "right"), "split": ("train", "test")}
 NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")  # as R and others write an empty cell
+# Besides those: other marks for a missing value, and a spreadsheet's errors in any language. #12 is a name.
+_NO_PATIENT = re.compile(r"[-–—.?#]+|<na>|unknown|#n/?[abdv]|#.*[!?]|err:\d+")
 _OTHER_NAMES = {
     "spacing_mm": ("spacing", "pixel_spacing", "pixel_size", "pixel_spacing_mm", "pixel_size_mm"),
     "patient": ("subject", "subject_id", "participant", "participant_id"),
@@ -73,6 +76,13 @@ class Sheet:
         return [row for row in self.rows if row.id not in self.faults]
 
     @property
+    def patients(self) -> dict[str, str]:
+        """By id, for the rows that name one."""
+        return {
+            id: name for id, columns in self.own_columns.items() if (name := dict(columns).get("patient"))
+        }
+
+    @property
     def in_doubt(self) -> bool:
         """Whether a fault, such as an open quote or an id given twice, reaches beyond one row."""
         return len(self.complaints) > sum(map(len, self.faults.values()))
@@ -101,10 +111,11 @@ def read_sheet(path: str | os.PathLike[str]) -> list[SheetRow]:
     -----
     Text is UTF-8, with or without a BOM, and is split at commas, semicolons or tabs. Decimal commas, any line
     ending or header case, title rows, empty rows and backslashes in paths are accepted. Of a workbook, the
-    first visible sheet with the header is read.
+    first visible sheet with the header is read, and a merged cell counts for each of its rows.
 
-    `NA` is an empty cell, except as an `id`, `image` or `patient`; `007`, `7` and `NA` are three ids. Other
-    columns are not read here, but a near miss such as `masks` or `spacing` is an error.
+    `NA` is an empty cell, except as an `id` or `image`; `007`, `7` and `NA` are three ids. It is a `patient`
+    if only one film has it, or if their ids have it too. Other columns are not read here, but a near miss
+    such as `masks` or `spacing` is an error.
     """
     sheet = parse_sheet(Path(path))
     if sheet.complaints:
@@ -121,9 +132,11 @@ def parse_sheet(path: Path) -> Sheet:
     sheet = Sheet(complaints=[f"{path}: {one}" for one in _near_misses(table.header)], header=table.header)
     first_row: dict[str, int] = {}
     patients: dict[str, str] = {}
-    for number, cells in table.rows:
-        record = table.record(cells[: len(table.header)])
-        row, faults = _parse_row(record, path.parent)
+    records = [table.record(cells[: len(table.header)]) for _, cells in table.rows]
+    named = named_patients((record["id"], record.get("patient", "")) for record in records)
+    for (number, cells), record in zip(table.rows, records, strict=True):
+        patient = named.get(record["id"], "")
+        row, faults = _parse_row(record | {"patient": patient}, path.parent)
         place = f"{path}, row {number}" + (f" (id {row.id[:60]!r})" if row.id else "")
         try:
             table.record(cells)
@@ -142,14 +155,26 @@ def parse_sheet(path: Path) -> Sheet:
             )
             sheet.complaints += [f"{place}: {fault}" for fault in faults]
             continue
-        if (spelling := patients.setdefault(folded(row.patient), row.patient)) != row.patient:
-            faults.append(f"patients {row.patient!r} and {spelling!r} differ only in case or spaces.")
+        if (spelling := patients.setdefault(folded(patient), patient)) != patient:
+            faults.append(f"patients {patient!r} and {spelling!r} differ only in case or spaces.")
         sheet.rows.append(row)
-        sheet.own_columns[row.id] = _own_columns(table, cells)
+        sheet.own_columns[row.id] = _own_columns(table, cells, patient)
         if faults:
             sheet.faults[row.id] = [f"{place}: {fault}" for fault in faults]
             sheet.complaints += sheet.faults[row.id]
     return sheet
+
+
+def is_patient(cell: str) -> bool:
+    return cell.lower() not in NO_VALUE and not _NO_PATIENT.fullmatch(cell.lower())
+
+
+def named_patients(cells: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """The (id, cell) that name a patient. NA may be initials, but in several rows it is R's blank."""
+    given = dict(cells)
+    doubtful = {id for id, cell in given.items() if cell.lower() == "na"}
+    is_name = len(doubtful) == 1 or all("na" in words(id) for id in doubtful)
+    return {id: cell for id, cell in given.items() if is_patient(cell) or (is_name and id in doubtful)}
 
 
 def parse_spacing(text: str) -> tuple[float, float]:
@@ -187,7 +212,7 @@ def _parse_row(record: dict[str, str], folder: Path) -> tuple[SheetRow, list[str
     row = SheetRow(
         id=str(from_text(record["id"])),
         image=_resolve(record["image"], folder),
-        patient=record.get("patient", ""),
+        patient=record["patient"],
         spacing_mm=spacing,
         **files,
         **chosen,
@@ -195,9 +220,9 @@ def _parse_row(record: dict[str, str], folder: Path) -> tuple[SheetRow, list[str
     return row, faults
 
 
-def _own_columns(table: Table, cells: list[str]) -> OwnColumns:
+def _own_columns(table: Table, cells: list[str], patient: str) -> OwnColumns:
     return [
-        (name if name in COLUMNS else title, cell)
+        (name if name in COLUMNS else title, patient if name == "patient" else cell)
         for name, title, cell in zip(
             table.header, table.titles, cells + [""] * len(table.header), strict=False
         )

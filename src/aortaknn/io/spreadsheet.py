@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from aortaknn.io.kinds import kind_of
 
 _HEADER_WITHIN = 50  # rows
 _MAX_COLUMNS = 1000
+_MERGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d+):[A-Z]+(\d+)""")
 
 Cells = tuple[int, list[str]]  # a row's number as its editor shows it, and its cells
 
@@ -117,8 +119,26 @@ def _worksheets(path: Path) -> Iterator[tuple[str, Iterator[Cells]]]:
 def _worksheet_rows(shown: Any, typed: Any) -> Iterator[Cells]:
     shown.reset_dimensions()  # some writers state too few rows, and the rest would be lost
     typed.reset_dimensions()
+    merges, above = _merges(shown), dict[int, tuple[int, str]]()  # column → (last row, text) of a merged cell
     for number, (values, formulas) in enumerate(zip(shown.rows, typed.rows, strict=True), 1):
-        yield number, list(map(_cell_text, values[:_MAX_COLUMNS], formulas))
+        cells = list(map(_cell_text, values[:_MAX_COLUMNS], formulas))
+        above |= {column: (last, cells[column]) for column, last in merges[number] if column < len(cells)}
+        for column, (last, text) in above.items():
+            if number <= last and any(cells):  # an empty row stays so, as under a header two rows high
+                cells += [""] * (column + 1 - len(cells))
+                cells[column] = text
+        yield number, cells
+
+
+def _merges(worksheet: Any) -> dict[int, list[tuple[int, int]]]:
+    """First row → (first column, last row) of each merged cell. Read-only mode does not give them."""
+    from openpyxl.utils import column_index_from_string
+
+    merges = defaultdict(list)
+    with worksheet._get_source() as source:
+        for column, first, last in _MERGE.findall(source.read()):
+            merges[int(first)].append((column_index_from_string(column.decode()) - 1, int(last)))
+    return merges
 
 
 def _cell_text(cell: Any, typed: Any) -> str:
