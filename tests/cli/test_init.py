@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from aortaknn import settings
+from aortaknn import read_readings, settings
 from aortaknn.cli import main
 from aortaknn.io import read_sheet
 from aortaknn.io.study import missing_files
@@ -53,7 +53,7 @@ def test_drafting_matches_names(tmp_path, monkeypatch, images, masks, expected):
         ("id,image,mask\n", "1,images/1.png,masks/1.png\n2,images/2.png,masks/2.png\n"),
         (
             "\ufeffMy study\r\nSite;Mask;Image;ID;aac24\r\nKöln, Süd;;images\\1.png;2;7",
-            "\r\n;masks/2.png;images/2.png;2 (2);\r\n",
+            "\r\n;masks/2.png;images/2.png;2.png;\r\n",
         ),
         (
             'id\timage\tmask\tnote\nx\t./images/2.png\tmasks/2.png\t"a\nb"\n',
@@ -76,6 +76,16 @@ def test_new_films_are_added_after_the_sheets_own_bytes(tmp_path, before, added)
         assert main(["init", str(tmp_path), "--add"]) == 1 and sheet.read_text() == unfit
 
 
+def test_an_id_like_a_formula_is_written_as_text_and_read_as_it_was(tmp_path):
+    (tmp_path / "images").mkdir()
+    Image.new("L", (2, 2)).save(tmp_path / "images/=1+1.png")
+    assert main(["init", str(tmp_path)]) == 0
+    header, row = (sheet := tmp_path / "samples.csv").read_text().splitlines()
+    assert row.startswith("'=1+1,")
+    sheet.write_text(f"{header},aac24\n{row},3\n")
+    assert read_sheet(sheet)[0].id == read_readings(sheet)[0].id == "=1+1"
+
+
 def test_what_is_left_out_or_loosely_paired_is_named(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for name in ("a/1_baseline", "site/2_baseline", "b/1_followup_mask", "b/site/2_followup_mask"):
@@ -85,7 +95,7 @@ def test_what_is_left_out_or_loosely_paired_is_named(tmp_path, monkeypatch, caps
     for name in ("empty.dcm", "IM2", "3.jp2", "AUTORUN.INF", "view.exe"):
         Path("a", name).touch()
     assert main(["init", "study", "--images", "a", "--masks", "b"]) == 0
-    assert [row.id for row in read_sheet("study/samples.csv")] == ["1_baseline", "site_2_baseline"]
+    assert [row.id for row in read_sheet("study/samples.csv")] == ["1_baseline", "site/2_baseline"]
     said = capsys.readouterr().err
     assert all(f"a/{name} was left out" in said for name in ("empty.dcm", "IM2", "3.jp2"))
     assert "no images: 2, such as a/AUTORUN.INF" in said and "ignoring 'baseline', 'followup'" in said

@@ -27,7 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from aortaknn._base.storage import write_text
-    from aortaknn.io.drafting import draft_rows, sheet_text
+    from aortaknn.io.drafting import draft_rows, fill_patients, sheet_text
+    from aortaknn.io.sheet import COLUMNS, Sheet
     from aortaknn.settings import default_config_text
 
     folder = arguments.directory
@@ -42,11 +43,12 @@ def run(arguments: argparse.Namespace) -> int:
             "To add new films to the sheet, give --add."
         )
     rows, notes = draft_rows(_sources(arguments), folder)
+    of_patients = fill_patients(rows, folder, Sheet(header=list(COLUMNS)))
     write_text(sheet, sheet_text(rows))
     write_text(config, default_config_text().replace("samples: null", f"samples: {sheet.name}", 1))
     _warn(notes)
     todo = (
-        "Fill in patient, and spacing_mm where the images lack it"
+        f"{of_patients}\nFill in spacing_mm where the images lack it"
         if rows
         else "Add a row for each radiograph"
     )
@@ -56,20 +58,22 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _add(sources: dict[str, Path], sheet: Path) -> int:
-    from aortaknn.io.appending import append_rows, present_rows
-    from aortaknn.io.drafting import draft_rows
+    from aortaknn.io.appending import append_rows, present_sheet
+    from aortaknn.io.drafting import draft_rows, fill_patients
     from aortaknn.io.names import listing
 
     if not sources:
         raise InputError("Give --images: the folder in which to look for new films.")
-    rows, notes = draft_rows(sources, sheet.parent, present_rows(sheet))
+    present = present_sheet(sheet)
+    rows, notes = draft_rows(sources, sheet.parent, present.rows)
     _warn(notes)
     if not rows:
         print(f"{sheet} already has every film.")
         return 0
+    of_patients = fill_patients(rows, sheet.parent, present)
     append_rows(sheet, rows)
     print(f"Added {len(rows)} rows to {sheet}: {listing([row['id'] for row in rows])}.")
-    print("Fill in their patient, and spacing_mm where the images lack it.")
+    print(f"{of_patients}\nFill in spacing_mm where the images lack it.")
     return 0
 
 

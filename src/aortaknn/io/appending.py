@@ -12,17 +12,17 @@ from aortaknn._base.storage import replacing
 from aortaknn.io.guards import reading
 from aortaknn.io.kinds import kind_of
 from aortaknn.io.names import printable
-from aortaknn.io.sheet import COLUMNS, SheetRow, parse_sheet
+from aortaknn.io.sheet import COLUMNS, Sheet, parse_sheet
 from aortaknn.io.spreadsheet import Table, read_spreadsheet
 
 
-def present_rows(path: Path) -> list[SheetRow]:
-    if not _table(path).rows:
-        return []
+def present_sheet(path: Path) -> Sheet:
+    if not (table := _table(path)).rows:
+        return Sheet(header=table.header)
     sheet = parse_sheet(path)
     if sheet.in_doubt:
         raise InputError("\n".join([*sheet.complaints, "Nothing was added."]))
-    return sheet.rows
+    return sheet
 
 
 def append_rows(path: Path, rows: Sequence[Mapping[str, str]]) -> None:

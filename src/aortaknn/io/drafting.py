@@ -10,10 +10,11 @@ from pathlib import Path
 
 from aortaknn._base.errors import InputError
 from aortaknn._base.storage import way_to
-from aortaknn._base.tables import as_text
+from aortaknn._base.tables import as_text, from_text
 from aortaknn.io.folders import files_in, film_ids, holds_image, no_image_notes
 from aortaknn.io.names import listing, printable, words
-from aortaknn.io.sheet import COLUMNS, SheetRow
+from aortaknn.io.patients import header_patients, unknown_warnings
+from aortaknn.io.sheet import COLUMNS, Sheet, SheetRow
 from aortaknn.io.views import left_out
 
 _EXTENSION = re.compile(r"(\.(nii|seg|mrk|ome))?\.(?!\d+$)\w+$", re.IGNORECASE)
@@ -61,6 +62,25 @@ def draft_rows(
         if lacking := len(rows.keys() - pairs.keys()):
             notes.append(f"{lacking} of {len(rows)} images have no {column} in {source}.")
     return list(rows.values()), notes
+
+
+def fill_patients(rows: Sequence[Cells], folder: Path, present: Sheet) -> str:
+    """Give every new row a patient or none, so that the column stays whole. Returns what to tell the user."""
+    if "patient" not in present.header or (present.rows and not present.patients):
+        return "The sheet names no patient, so a run goes by the DICOM headers, where there are any."
+    new = {str(from_text(row["id"])): row for row in rows}
+    images = {id: str(folder / row["image"]) for id, row in new.items()}
+    patients, unknown = header_patients(
+        {row.id: row.image for row in present.rows} | images, present.patients
+    )
+    if not patients:
+        return (
+            "No DICOM header says whose the films are. If some share a patient, fill in patient on every row."
+        )
+    for id, row in new.items():
+        row["patient"] = patients[id]
+    said = f"Filled in patient from the DICOM headers. Patients: {len({patients[id] for id in new})}."
+    return " ".join([said, *unknown_warnings([id for id in unknown if id in new])])
 
 
 def sheet_text(rows: Iterable[Cells]) -> str:
