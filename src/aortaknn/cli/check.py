@@ -40,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from aortaknn.detector import load_model
     from aortaknn.io import cohort
+    from aortaknn.io.patients import UnnamedPatientsError
     from aortaknn.io.quality import duplicate_warnings, pixel_digest
     from aortaknn.io.raw import NO_SPACING, read_row
     from aortaknn.io.sheet import parse_sheet
@@ -57,7 +58,9 @@ def run(arguments: argparse.Namespace) -> int:
     if not problems:  # part of a sheet would mislead
         try:
             study = Study(settings)
-            warnings = study.warnings
+            warnings, rows = study.warnings, study.inputs.sheet.rows  # with the patients that it found
+        except UnnamedPatientsError as error:
+            problems = [f"{arguments.sheet}: {error}"]
         except InputError as error:
             untrainable = [" ".join(str(error).splitlines())]
     if study and study.inputs.applies_model:

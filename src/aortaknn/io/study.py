@@ -30,6 +30,8 @@ def study_problems(rows: Sequence[SheetRow], graded: Collection[str] = ()) -> li
     if len(patients) < 2:
         found = f"only patient {min(patients)!r} has one" if patients else "no row has one"
         problems.append(f"Training needs {truth} for at least two patients, and {found}.")
+        if len(labelled) > 1:
+            problems[-1] += " If these films are of several people, say so in the patient column."
     if not any(row.split for row in rows):
         return problems
     problems += [

@@ -11,6 +11,7 @@ from aortaknn._base.errors import InputError
 from aortaknn.evaluation.readings import Readings, matched, merged, parse_readings, required
 from aortaknn.io import SheetRow
 from aortaknn.io.names import folded, same_films
+from aortaknn.io.patients import CODE, all_named, combined, header_patients, unknown_warnings
 from aortaknn.io.sheet import FILE_COLUMNS, Sheet, parse_sheet
 from aortaknn.io.study import missing_files, study_problems
 from aortaknn.scoring.grades import Reading
@@ -50,10 +51,15 @@ class Inputs:
         ]
         for table in tables:
             self._take_patients(table)
+        if not self.applies_model:  # even a film without any truth is held out with its patient
+            self._name_patients(self._header_patients(self.sheet.sound_rows))
 
         # Chen et al.'s experiment needs masks of enough patients.
         self.has_experiment = not self.applies_model and not study_problems(self.sheet.sound_rows)
         self.readings = self._read_readings(tables)
+        if self.applies_model:  # only the intervals go by patient. The scores would name some and not others
+            judged = [row for row in self.sheet.rows if row.truth or row.id in self.readings]
+            self._name_patients(self._header_patients(judged), in_scores=False)
         can_learn = settings["detector"]["feature_set"] == _LEARNS_FROM_READINGS
         self.learns_from_readings = bool(self.readings) and can_learn and not self.applies_model
         if not (self.has_experiment or self.applies_model):
@@ -73,20 +79,29 @@ class Inputs:
         """The readings may name the patients that the sheet does not. Folds must keep them together."""
         films = same_films(table.patients, (row.id for row in self.sheet.rows))
         named = {films[id]: patient for id, patient in table.patients.items() if id in films}
-        spelling = {folded(row.patient): row.patient for row in self.sheet.rows}
-        for place, row in enumerate(self.sheet.rows):
-            patient, own = named.get(row.id), dict(self.sheet.own_columns[row.id])
-            if patient is None or folded(patient) == folded(row.patient):
-                continue
-            if own.get("patient"):
+        own = self.sheet.patients
+        names = {code: named[id] for id, code in own.items() if id in named and CODE.fullmatch(code)}
+        for id, patient in own.items():  # `init`'s codes give way to names, if each has only one
+            if id in named and folded(named[id]) != folded(names.get(patient, patient)):
                 raise InputError(
-                    f"{table.path}: {row.id!r} is of patient {patient!r} here, and of {row.patient!r} in the "
+                    f"{table.path}: {id!r} is of patient {named[id]!r} here, and of {patient!r} in the "
                     "sheet. Make them agree, or remove the column here."
                 )
-            patient = spelling.get(folded(patient), patient)
-            self.sheet.rows[place] = replace(row, patient=patient)
-            others = [cell for cell in self.sheet.own_columns[row.id] if cell[0] != "patient"]
-            self.sheet.own_columns[row.id] = [("patient", patient), *others]
+        self._name_patients(combined(own, named))
+
+    def _header_patients(self, rows: Sequence[SheetRow]) -> dict[str, str]:
+        """Nothing if the tables name them, or if each film is another person's and so can go by its id."""
+        if all_named([row.id for row in rows], self.sheet.patients):
+            return {}
+        patients, unknown = header_patients({row.id: row.image for row in rows})
+        self.warnings += unknown_warnings(unknown) if patients else []
+        return patients if len(set(patients.values())) < len(patients) else {}
+
+    def _name_patients(self, patients: Mapping[str, str], in_scores: bool = True) -> None:
+        self.sheet.rows = [replace(row, patient=patients.get(row.id, row.patient)) for row in self.sheet.rows]
+        for id, patient in patients.items() if in_scores else ():
+            if ("patient", patient) not in (columns := self.sheet.own_columns[id]):
+                columns[:] = [("patient", patient), *(cell for cell in columns if cell[0] != "patient")]
 
     def _read_readings(self, tables: list[Readings]) -> dict[str, list[Reading]]:
         """By id. The sheet's own grades stop only a study that cannot do without them."""

@@ -14,6 +14,8 @@ from aortaknn._base.errors import InputError
 from aortaknn._base.storage import StrPath, read_json, read_summary
 from aortaknn._base.tables import read_table
 from aortaknn.detector import load_model
+from aortaknn.io.patients import all_named, combined, header_patients, unknown_warnings
+from aortaknn.io.sheet import named_patients
 from aortaknn.results.comparing import Truth, write_comparison
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.judging import judge, training_overlap
@@ -65,8 +67,8 @@ def evaluate(
     Raises
     ------
     InputError
-        Before anything is written: if a table has a fault, if no id matches, or if a file that aortaknn did
-        not write would be replaced.
+        Before anything is written: if a table has a fault, if no id matches, if only some of the films have
+        a patient, or if a file that aortaknn did not write would be replaced.
     """
     results = ResultsFolder(folder)
     out, films = results.outputs, {film.id: film for film in results.films()}
@@ -80,16 +82,16 @@ def evaluate(
     chosen = [films[id] for id in sorted({*given.masks, *(one.id for one in given.readings)})]
     if all(film.failure for film in chosen):
         raise InputError("No film that has a mask or a reading was scored, so there is nothing to compare.")
+    patients, unknown = _patients(results, chosen, given)
     judged = [
         judge(results, film, given.masks.get(film.id), cutoffs, calcium_label)
         for film in tqdm(chosen, unit="film", disable=not (progress and given.masks))
     ]
-    patients = {film.id: given.patients.get(film.id) or film.patient or film.id for film in chosen}
     # A study that learnt from readings has said how, and has kept the bundled model's scores.
     facts = read_json(out.evaluation_facts) if out.evaluation_facts.exists() else {}
     graded = map(read_summary, out.existing(out.graded("*")))
     bundled = [one["bundled"] for one in graded if not one["failure"]] if "training" in facts else None
-    facts["warnings"] = [*given.warnings, *_cautions(results, chosen, given)]
+    facts["warnings"] = [*given.warnings, *unknown_warnings(unknown), *_cautions(results, chosen, given)]
     known = Truth(patients, given.readings, given.dependent_masks, bundled, facts)
     note = "; ".join(dict.fromkeys(film.note for film in chosen if film.note))
     with results.lock:
@@ -112,14 +114,21 @@ def _cutoffs(films: Iterable[FilmSummary]) -> tuple[int, ...]:
     return used.pop() if used else CATEGORY_CUTOFFS
 
 
+def _patients(
+    folder: ResultsFolder, films: Sequence[FilmSummary], given: GivenTruth
+) -> tuple[dict[str, str], list[str]]:
+    """(id → patient, by the tables or else by the headers; the ids of which neither says anything)."""
+    named = combined(named_patients((film.id, film.patient or "") for film in films), given.patients)
+    if all_named(ids := [film.id for film in films], named):
+        return {id: named[id] for id in ids}, []
+    rows = {film.id: film.source.row_in(folder.real_root) for film in films if film.source} | given.masks
+    patients, unknown = header_patients({id: rows[id].image if id in rows else "" for id in ids})
+    return patients or {id: id for id in ids}, unknown
+
+
 def _cautions(folder: ResultsFolder, films: Sequence[FilmSummary], given: GivenTruth) -> list[str]:
     """What may make the figures mean less than they seem to."""
     cautions = []
-    if not given.patients and not any(film.patient for film in films):
-        cautions.append(
-            "No table has a patient column, so each film counts as another patient. If some share one, the "
-            "intervals are too narrow."
-        )
     sources = {film.id: film.source for film in films if film.source}
     for id, row in given.masks.items():
         if id in sources and checksums([row.image]).get(row.image) != sources[id].checksums.get("image"):

@@ -26,7 +26,7 @@ def write_training_sheet(folder: ResultsFolder, films: Sequence[FilmSummary]) ->
         if film.source and (reading := folder.reading(film.id)) and (annotation := reading.annotation):
             rows[file_token(film.id)] = {
                 "id": film.id,
-                "patient": film.patient or film.id,
+                "patient": film.patient,  # if none has one, training goes by the headers
                 "image": printable(path_from(out.review.folder, film.source.row_in(folder.real_root).image)),
                 **_annotation_cells(folder, file_token(film.id), annotation),
                 "spacing_mm": "x".join(dict.fromkeys(map(repr, annotation["spacing_mm"] or ()))),

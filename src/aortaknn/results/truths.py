@@ -16,6 +16,7 @@ from aortaknn.evaluation.readings import (
 from aortaknn.io import SheetRow
 from aortaknn.io.guards import reading
 from aortaknn.io.names import same_films
+from aortaknn.io.patients import combined
 from aortaknn.io.sheet import NO_VALUE, parse_sheet
 from aortaknn.io.spreadsheet import read_spreadsheet
 from aortaknn.io.study import mask_began_as_prediction, missing_files
@@ -49,7 +50,8 @@ def read_truth(paths: Sequence[Path], ids: Collection[str]) -> GivenTruth:
         films = same_films([*given, *patients], ids)
         truth.warnings += unmatched_warnings(path, [id for id in given if id not in films], ids)
         truth.warnings += grades.warnings
-        truth.patients |= {films[id]: name for id, name in patients.items() if id in films}
+        named = {films[id]: name for id, name in patients.items() if id in films}
+        truth.patients = combined(truth.patients, named)
     truth.readings = merged(tables)
     if not (truth.readings or truth.masks):
         raise InputError("\n".join([*truth.warnings, f"The films have ids such as {min(ids)!r}."]))
@@ -76,6 +78,6 @@ def _masked_rows(path: Path, truth: GivenTruth, ids: Collection[str]) -> list[Sh
             raise InputError(f"{path}: {id!r} has a mask in another sheet too. Give one.")
         if mask_began_as_prediction(row, sheet.own_columns[row.id]):
             truth.dependent_masks.add(id)
-        if "patient" in table.header:
-            truth.patients[id] = row.patient
+    named = {films[id]: name for id, name in sheet.patients.items() if id in films}
+    truth.patients = combined(truth.patients, named)
     return rows
