@@ -77,7 +77,7 @@ def test_a_stream_wider_than_bits_stored():
 
 def test_a_pacs_export_gives_its_lateral(tmp_path, capsys):
     assert main(["init", str(tmp_path), "--images", str(CASES / "pacs-folder/export")]) == 0
-    assert [row.id for row in read_sheet(tmp_path / "samples.csv")] == ["PT000000_ST000000_SE000001_IM000000"]
+    assert [row.id for row in read_sheet(tmp_path / "samples.csv")] == ["PT000000/ST000000/SE000001/IM000000"]
     expected = (
         ("SE000000", "frontal"),
         ("SE000002", "screenshot"),

@@ -165,7 +165,7 @@ def test_the_example_sheet_is_read_without_heavy_imports():
         "import sys; from aortaknn.io import read_sheet, file_token;"
         "from aortaknn.io.study import study_problems;"
         "assert not study_problems(read_sheet(sys.argv[1]));"
-        "assert not {'pandas', 'pydicom', 'scipy'} & set(sys.modules)"
+        "assert not {'numpy', 'pandas', 'pydicom', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, EXAMPLE], check=True)
 

@@ -1,33 +1,18 @@
 """Result tables on disk."""
 
 import csv
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from aortaknn._base.cells import as_text, from_text
 from aortaknn._base.storage import StrPath, replacing
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_NEGATIVE_NUMBER = re.compile(r"-\d*[.,]?\d+([eE][+-]?\d+)?")  # no formula, and R must read it as a number
 _TEXT_COLUMNS = ("id", "patient", "dataset", "fold", "training_id", "model", "rater", "against")
-
-
-def as_text(cell: object) -> object:
-    """An apostrophe keeps a spreadsheet from running text such as `=1+1` as a formula."""
-    if not isinstance(cell, str) or _NEGATIVE_NUMBER.fullmatch(cell):
-        return cell
-    return f"'{cell}" if cell.lstrip("'").startswith(_FORMULA_STARTS) else cell
-
-
-def from_text(cell: object) -> object:
-    """Undo `as_text`."""
-    escaped = isinstance(cell, str) and cell.startswith("'") and cell.lstrip("'").startswith(_FORMULA_STARTS)
-    return str(cell)[1:] if escaped else cell
 
 
 @contextmanager

@@ -135,7 +135,7 @@ def _located(raw: "RawFilm", options: "ReadOptions") -> "Film":
 
 
 def _summary(film: "Film") -> tuple[object, ...]:
-    from aortaknn._base.tables import as_text
+    from aortaknn._base.cells import as_text
     from aortaknn.io.sheet import format_spacing
 
     mask_pixels = "" if film.mask is None else film.mask.sum()

@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from aortaknn._base.cells import from_text
 from aortaknn._base.errors import InputError
 from aortaknn._base.storage import StrPath
-from aortaknn._base.tables import from_text
 from aortaknn.io.guards import reading
 from aortaknn.io.names import folded, same_films
 from aortaknn.io.sheet import NO_VALUE, is_patient

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
 from pathlib import Path
 
+from aortaknn._base.cells import from_text
 from aortaknn._base.errors import InputError
-from aortaknn._base.tables import from_text
 from aortaknn.io.guards import reading
 from aortaknn.io.names import MAX_TOKEN_LENGTH, file_token, folded, words
 from aortaknn.io.spreadsheet import Table, read_spreadsheet
