@@ -3,11 +3,14 @@
 import argparse
 import resource
 import time
+from itertools import cycle
 from tempfile import TemporaryDirectory
 
 from aortaknn.detector.features import extract_examples
 from aortaknn.evaluation.roc import by_area, map_histogram, ranking
 from aortaknn.io import ReadOptions, load_film, read_sheet
+from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.outputs import Outputs
 from aortaknn.settings import resolve
 from aortaknn.simulate import write_film, write_sheet
 
@@ -53,6 +56,19 @@ def films_and_examples(sheet, seed=0):
     return films, [
         extract_examples(*pair, **sampling, seed=seed) for pair in zip(films, patients, strict=True)
     ]
+
+
+def repeat_films(root, count):
+    """Fill a folder of results up to `count` films, with copies of its records and links to their pictures."""
+    out, index = Outputs(root), ResultsFolder(root).index()
+    for number, original in zip(range(len(index.ids), count), cycle(list(index.ids))):
+        index.ids.append(id := f"film{number:05d}")
+        out.record(id).write_text(
+            out.record(original).read_text().replace(f'"id":"{original}"', f'"id":"{id}"')
+        )
+        for source, link in zip(out.film_files(original), out.film_files(id), strict=True):
+            link.hardlink_to(source)
+    index.save(out.index)
 
 
 def timed(work, *arguments, repeats=1):

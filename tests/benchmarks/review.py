@@ -5,7 +5,6 @@ images are shared among the ids; the server reads each id's image and map anew a
 """
 
 import argparse
-import os
 import shutil
 import subprocess
 import sys
@@ -16,11 +15,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 import pydicom
+from cohort import repeat_films
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from aortaknn import predict
-from aortaknn._base.storage import read_json, write_json
 from aortaknn.results.outputs import Outputs
 from aortaknn.review.folder import ReviewFolder
 from aortaknn.simulate import cohort_rows, write_film
@@ -57,16 +56,8 @@ def write_predictions(folder, films):
     rows = [write_large_film(folder, number) for number in CALCIFIED]
     pd.DataFrame(rows).to_csv(folder / "films.csv", index=False)
     predict(None, folder / "films.csv", folder / "out")
-    out = Outputs(folder / "out")
-    index = read_json(out.prediction_index)
-    for number in range(len(rows), films):
-        original, id = rows[number % len(rows)]["id"], f"film{number:04d}"
-        record = out.predicted(original).read_text()
-        out.predicted(id).write_text(record.replace(f'"id": "{original}"', f'"id": "{id}"'))
-        os.link(out.map(original), out.map(id))
-        index["ids"].append(id)
-    write_json(out.prediction_index, index)
-    return out
+    repeat_films(folder / "out", films)
+    return Outputs(folder / "out")
 
 
 def waits(page, ids, rounds, pause):

@@ -114,14 +114,14 @@ def test_films_without_landmarks_are_named_and_not_counted_as_training_the_detec
     films = with_summaries(stored[1], tmp_path, sim0002={"has_frame": False})
     (warning,) = check_study(films, tmp_path / "said.json", PATIENTS, detector_needs_frame=True)
     assert "'sim0002'" in warning and "left out" in warning
-    check_masks(films, tmp_path / "facts.json", PATIENTS, PATIENTS, 5, [], False)
+    check_masks(films, tmp_path / "facts.json", PATIENTS, PATIENTS, 5, [])
     assert read_json(tmp_path / "facts.json")["cohort"]["with_landmarks"] == 4
 
 
 def test_masks_without_calcium_stop_the_study(stored, tmp_path):
     films = with_summaries(stored[1], tmp_path, **{row.id: {"calcium_points": 0} for row in stored[0]})
     with pytest.raises(InputError, match=r"calcium.*mask column.*can still be made"):
-        check_masks(films, tmp_path / "facts.json", PATIENTS, PATIENTS, 5, [], True)
+        check_masks(films, tmp_path / "facts.json", PATIENTS, PATIENTS, 5, [])
 
 
 def test_a_mask_without_landmarks_trains_the_main_detector(stored, tmp_path):

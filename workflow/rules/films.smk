@@ -76,7 +76,6 @@ rule check_masks:
                 None if STUDY.rows[film].split == "train" else STUDY.fold_of(film) for film in STUDY.labelled
             ],
             feature_sets=STUDY.landmark_feature_sets,
-            has_readings=bool(STUDY.graded),
         ),
     shell:
         step("training.checks:check_masks", "--examples {input.examples:q} --out {output:q}")
@@ -85,8 +84,7 @@ rule check_masks:
 rule write_pool:
     input:
         examples=lambda wildcards: examples_of(STUDY.labelled, wildcards.use),
-        # Never ancient(), which hides changed settings further on.
-        checked=OUT.study_warnings if STUDY.graded else OUT.study_facts,
+        checked=OUT.study_warnings,  # never ancient(), which hides changed settings further on
     output:
         OUT.pool("{use,detector|experiment}"),
     log:

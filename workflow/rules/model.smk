@@ -7,7 +7,8 @@ OF_A_FOLD = ["scale_unit"] + ["min_deposit_mm2"] * bool(STUDY.graded)
 
 rule fit_model:
     input:
-        POOLS,
+        [] if STUDY.graded else OUT.study_facts,  # masks alone must be able to teach
+        pools=POOLS,
     output:
         OUT.trained_model,
     log:
@@ -26,7 +27,7 @@ rule fit_model:
             note=STUDY.note,
         ),
     shell:
-        step("training.fitting:fit_model", "--pools {input:q} --out {output:q}")
+        step("training.fitting:fit_model", "--pools {input.pools:q} --out {output:q}")
 
 
 use rule fit_model as fit_detector with:

@@ -9,7 +9,7 @@ from aortaknn._base.storage import read_summary, write_json
 from aortaknn.io.quality import duplicate_warnings
 
 Summary = Mapping[str, Any]  # as `stored.store_examples` wrote it
-_WITH_READINGS = "The targets `scores` and `model` also learn from the readings, and can still be made."
+_WITH_READINGS = "Given readings too, the targets `scores` and `model` can still be made."
 
 
 def check_study(
@@ -39,7 +39,6 @@ def check_masks(
     held_out_by: Sequence[str | None],
     folds: int | str,
     feature_sets: Sequence[str],
-    has_readings: bool,
 ) -> None:
     """Refuse masks that cannot teach alone, or else write what the report says of them."""
     films = list(map(read_summary, examples))
@@ -47,7 +46,7 @@ def check_masks(
         _check_folds(films, held_out_by)
         _check_landmarks(films, feature_sets)
     except InputError as error:
-        raise InputError(f"{error} {_WITH_READINGS}" if has_readings else str(error)) from None
+        raise InputError(f"{error} {_WITH_READINGS}") from None
     cohort = {
         "films": len(films),
         "patients": len(set(patients)),
