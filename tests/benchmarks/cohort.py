@@ -59,7 +59,7 @@ def films_and_examples(sheet, seed=0):
 
 
 def repeat_films(root, count):
-    """Fill a folder of results up to `count` films, with copies of its records and links to their pictures."""
+    """Fill a folder of results up to `count` films, with copies of its records and links to its files."""
     out, index = Outputs(root), ResultsFolder(root).index()
     for number, original in zip(range(len(index.ids), count), cycle(list(index.ids))):
         index.ids.append(id := f"film{number:05d}")
