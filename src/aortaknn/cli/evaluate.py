@@ -3,10 +3,13 @@
 import argparse
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    import pandas as pd
+import pandas as pd
+
+from aortaknn._base.tables import as_records
+from aortaknn.results.evaluating import evaluate
+from aortaknn.results.outputs import Outputs
+from aortaknn.results.report.wording import counted, interval, number
 
 _HEADLINES = {"aac24_icc": "ICC", "aac24_mean_absolute_error": "mean absolute error", "aac24_bias": "bias"}
 _OF_MASKS = {"pixel_auc": "pixel AUC", "pixel_average_precision": "average precision", "dice": "Dice"}
@@ -32,9 +35,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from aortaknn.results.evaluating import evaluate
-    from aortaknn.results.outputs import Outputs
-
     found = evaluate(
         arguments.folder,
         arguments.truth,
@@ -54,10 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _quoted(table: "pd.DataFrame", titles: dict[str, str]) -> str:
-    from aortaknn._base.tables import as_records
-    from aortaknn.results.report.wording import counted, interval, number
-
+def _quoted(table: pd.DataFrame, titles: dict[str, str]) -> str:
     rows = {row["measure"]: row for row in as_records(table)}
     parts = [
         f"{title} {number(row['value'], 2)}"

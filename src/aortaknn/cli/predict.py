@@ -5,12 +5,13 @@ import shlex
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from aortaknn._base.errors import InputError
-
-if TYPE_CHECKING:
-    from aortaknn.results.predicting import Outcome
+from aortaknn.detector.doubts import FLAGS
+from aortaknn.io.folders import IMAGE_SUFFIX, SHEET_SUFFIXES
+from aortaknn.io.kinds import kind_of
+from aortaknn.results.outputs import Outputs
+from aortaknn.results.predicting import Outcome, predict
 
 _MOST_NAMED = 12
 
@@ -47,8 +48,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from aortaknn.results.predicting import predict
-
     first, *rest = arguments.inputs
     model, inputs = (first, rest) if _is_model(first, bool(rest)) else (None, arguments.inputs)
     if not inputs:
@@ -72,10 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 1 if outcome.failures else 0
 
 
-def summary(outcome: "Outcome", out: Path) -> str:
-    from aortaknn.detector.doubts import FLAGS
-    from aortaknn.results.outputs import Outputs
-
+def summary(outcome: Outcome, out: Path) -> str:
     outputs, doubted = Outputs(out), [row for row in outcome.scores if row["status"] == "check"]
     ok = len(outcome.scores) - len(doubted)
     lines = [f"{ok} ok, {len(doubted)} to check, {len(outcome.failures)} failed."]
@@ -111,9 +107,6 @@ def _named(ids: list[str]) -> str:
 
 def _is_model(path: Path, has_more: bool) -> bool:
     """A misspelt or damaged model is still taken for one: the bundled model must not stand in for it."""
-    from aortaknn.io.folders import IMAGE_SUFFIX, SHEET_SUFFIXES
-    from aortaknn.io.kinds import kind_of
-
     if path.is_dir() or path.suffix.lower() in SHEET_SUFFIXES or IMAGE_SUFFIX.search(path.name):
         return False
     if path.suffix.lower() == ".npz":

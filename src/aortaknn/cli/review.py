@@ -14,7 +14,13 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import waitress
+
 from aortaknn._base.errors import InputError
+from aortaknn.results.views import update_report
+from aortaknn.review.folder import ReviewFolder
+from aortaknn.review.publishing import Publisher
+from aortaknn.review.server import LARGEST_REQUEST, make_app
 
 _LOOPBACK = "127.0.0.1"
 
@@ -33,13 +39,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    import waitress
-
-    from aortaknn.results.views import update_report
-    from aortaknn.review.folder import ReviewFolder
-    from aortaknn.review.publishing import Publisher
-    from aortaknn.review.server import LARGEST_REQUEST, make_app
-
     folder, token = ReviewFolder(arguments.folder, _reader(arguments.reader)), secrets.token_urlsafe(24)
     try:
         listening = socket.create_server((_LOOPBACK, arguments.port))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from aortaknn._base.errors import InputError
+from aortaknn.settings import pipeline_root
 
 _PROFILE_OPTIONS = ("--profile", "--workflow-profile")
 
@@ -16,8 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> NoReturn:
-    from aortaknn.settings import pipeline_root
-
     _check_config_words(arguments.snakemake)
     words = [
         _shipped(word, before)
@@ -46,8 +45,6 @@ def _check_config_words(words: list[str]) -> None:
 
 def _shipped(word: str, before: str) -> str:
     """Find `profiles/slurm` inside the package, unless this folder has its own."""
-    from aortaknn.settings import pipeline_root
-
     option, equals, value = word.partition("=")
     if equals and option in _PROFILE_OPTIONS:
         return f"{option}={_shipped(value, option)}"
