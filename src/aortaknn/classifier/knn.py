@@ -8,12 +8,11 @@ from typing import Any, Protocol
 import numpy as np
 
 from aortaknn.neighbors import NeighborIndex
+from aortaknn.neighbors.index import Lists
 from aortaknn.votes import Vote, fit_vote, fit_votes, vote_class
 from aortaknn.votes.hfnn import LOCAL_FALLBACKS, LOCAL_NEIGHBORS
 
 _NEIGHBOURS_AT_ONCE = 2**22  # of all queries' lists together
-
-Lists = tuple[np.ndarray, np.ndarray]  # (distances, indices), each of shape (queries, k)
 
 
 class LinearMap(Protocol):

@@ -1,8 +1,8 @@
 """Neighbour lists → how unevenly points occur in them, and distances that even this out."""
 
-from aortaknn.hubness.cosine import DISTANCES, CosineIndex, index_by_distance
+from aortaknn.hubness.cosine import CosineIndex, index_by_distance
 from aortaknn.hubness.occurrences import class_occurrences, k_occurrences
-from aortaknn.hubness.pairs import LINKS, Cooccurrence, cooccurrence, cooccurrence_matrix
+from aortaknn.hubness.pairs import Cooccurrence, cooccurrence, cooccurrence_matrix
 from aortaknn.hubness.reduction import REDUCTIONS, ReducedIndex
 from aortaknn.hubness.statistics import (
     POINT_TYPES,
@@ -13,8 +13,6 @@ from aortaknn.hubness.statistics import (
 )
 
 __all__ = [
-    "DISTANCES",
-    "LINKS",
     "POINT_TYPES",
     "REDUCTIONS",
     "Cooccurrence",

@@ -8,17 +8,17 @@ from numpy.typing import ArrayLike
 
 from aortaknn._base.errors import InputError, unknown
 from aortaknn._base.runtime import in_threads
-from aortaknn.hubness.cosine import index_by_distance, unit_rows
+from aortaknn.hubness.cosine import DISTANCES, unit_rows
+from aortaknn.neighbors.blocked import is_sparse
+from aortaknn.neighbors.index import Lists, NeighborIndex
 
 REDUCTIONS = ("local_scaling", "nicdm", "mutual_proximity", "mutual_proximity_empirical")
 MOST_EMPIRICAL_POINTS = 5000  # that method holds every pair's distance
 _CELLS_AT_ONCE = 2**21
 _TINY = 1e-100  # the floor of a point's scale; a product of two is still above 0
 
-Lists = tuple[np.ndarray, np.ndarray]
 
-
-class ReducedIndex:
+class ReducedIndex(NeighborIndex):
     """A `NeighborIndex` under a secondary distance, which makes hubs less dominant.
 
     Parameters
@@ -67,11 +67,13 @@ class ReducedIndex:
     ) -> None:
         if method not in REDUCTIONS:
             raise unknown("hubness reduction", method, REDUCTIONS)
-        self._primary = index_by_distance(points, groups, distance)
-        self._method, self._cosine, self._sparse = method, distance == "cosine", hasattr(points, "tocsr")
-        self._points = self._prepared(points)
-        count = self._points.shape[0]
-        self._groups = np.arange(count) if groups is None else np.array(groups)
+        if distance not in DISTANCES:
+            raise unknown("distance", distance, DISTANCES)
+        self._method, self._cosine = method, distance == "cosine"
+        super().__init__(points, groups)
+        count = len(self)
+        if groups is None:  # each point then skips only itself
+            self._groups = np.arange(count)
         if method == "mutual_proximity_empirical" and count > MOST_EMPIRICAL_POINTS:
             raise InputError(
                 f"{method} takes at most {MOST_EMPIRICAL_POINTS} points, not {count}. Use mutual_proximity."
@@ -89,57 +91,16 @@ class ReducedIndex:
             )
         )
 
-    def query(self, queries: Any, k: int, groups: ArrayLike | None = None) -> Lists:
-        """Find each query's k nearest points under the secondary distance.
-
-        Parameters
-        ----------
-        queries : (m, d) array or sparse matrix
-            New points. One that is also in the index finds itself.
-        k : int
-            How many neighbours to list.
-        groups : (m,) array, optional
-            Each query skips the points of its own group. The index must have been built with groups.
-
-        Returns
-        -------
-        distances, indices : (m, k) arrays
-            Nearest first. The distances are the secondary ones.
-        """
-        self._primary.query(queries, k, groups)  # for its checks; it costs a fraction of what follows
-        return self._search(self._prepared(queries), k, None if groups is None else np.asarray(groups))
-
-    def query_self(self, k: int) -> Lists:
-        """List each indexed point's neighbours, leaving out its group or, without groups, only itself.
-
-        Parameters
-        ----------
-        k : int
-            How many neighbours to list.
-
-        Returns
-        -------
-        distances, indices : (n, k) arrays
-            As from `query`. The votes and the hubness statistics take these indices.
-        """
-        self._primary.query_self(k)
-        return self._search(self._points, k, self._groups)
-
-    def _prepared(self, points: Any) -> Any:
-        from scipy.sparse import csr_array
-
-        points = unit_rows(points) if self._cosine else points
-        if self._sparse:
-            return csr_array(points, dtype=np.float64, copy=True)
-        return np.array(points.toarray() if hasattr(points, "tocsr") else points, dtype=np.float64, order="C")
+    def _embedded(self, points: Any) -> Any:
+        return unit_rows(points) if self._cosine else points
 
     def _blocks(self, queries: int) -> list[slice]:
         step = max(1, _CELLS_AT_ONCE // len(self._groups))
         return [slice(start, start + step) for start in range(0, queries, step)]
 
-    def _distances(self, queries: Any, groups: np.ndarray | None) -> np.ndarray:
+    def _distances(self, queries: Any, groups: np.ndarray) -> np.ndarray:
         """Primary distances to every indexed point; NaN, which sorts last, to those that a query skips."""
-        if self._sparse:
+        if is_sparse(queries):
             from sklearn.metrics.pairwise import euclidean_distances
 
             squared = euclidean_distances(queries, self._points, squared=True)
@@ -147,7 +108,7 @@ class ReducedIndex:
             from scipy.spatial.distance import cdist
 
             squared = cdist(queries, self._points, "sqeuclidean")
-        if groups is not None:
+        if (groups >= 0).any():
             squared[groups[:, None] == self._groups] = np.nan
         return squared / 2 if self._cosine else np.sqrt(squared)
 
@@ -174,11 +135,12 @@ class ReducedIndex:
         ratios = distances**2 / np.outer(own, theirs)
         return np.sqrt(ratios) if self._method == "nicdm" else ratios
 
-    def _search(self, queries: Any, k: int, groups: np.ndarray | None) -> Lists:
+    def _search(self, queries: Any, k: int, groups: np.ndarray, own_rows: np.ndarray) -> Lists:
+        skipped = own_rows if self._codes is None else groups
         keys, indices = np.empty((queries.shape[0], k)), np.empty((queries.shape[0], k), dtype=np.int64)
 
         def search(block: slice) -> None:
-            distances = self._distances(queries[block], None if groups is None else groups[block])
+            distances = self._distances(queries[block], skipped[block])
             ranking = self._ranking(distances, k)
             rows, columns = np.nonzero(ranking <= np.partition(ranking, k - 1, axis=1)[:, [k - 1]])
             order = np.lexsort((distances[rows, columns], ranking[rows, columns], rows))

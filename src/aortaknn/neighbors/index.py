@@ -18,6 +18,8 @@ _LARGEST_VALUE = 1e150  # its square still fits a float64
 _LONGEST_PRUNED_LIST = 1_024  # the tuned search sorts by counting, which is quadratic in k
 _SEARCHES = ("_pruned", "_blocked")
 
+Lists = tuple[np.ndarray, np.ndarray]  # (distances, indices), each of shape (queries, k)
+
 
 class NeighborIndex:
     """Exact Euclidean nearest neighbours.
@@ -47,10 +49,10 @@ class NeighborIndex:
     _pruned_works = True  # for the whole process: each new try at compiling would take seconds
 
     def __init__(self, points: Any, groups: ArrayLike | None = None) -> None:
-        self._points = _matrix(points, "points", sparse=is_sparse(points), copy=True)
-        count, width = self._points.shape
-        if count == 0 or width == 0:
-            raise InputError(f"points has shape {self._points.shape}: there is nothing to search.")
+        self._points = _matrix(self._embedded(points), "points", sparse=is_sparse(points), copy=True)
+        count, self._width = np.shape(points)
+        if count == 0 or self._width == 0:
+            raise InputError(f"points has shape {np.shape(points)}: there is nothing to search.")
         self._codes: dict[Any, int] | None = None
         self._groups = np.zeros(count, dtype=np.int64)
         if groups is not None:
@@ -63,12 +65,9 @@ class NeighborIndex:
 
     def __getstate__(self) -> dict[str, Any]:
         """A search is laid out for one kind of processor, so it is built anew after loading."""
-        return _without_searches(vars(self))
+        return {name: value for name, value in vars(self).items() if name not in _SEARCHES}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(_without_searches(state))  # a pickle from an earlier release holds them
-
-    def query(self, queries: Any, k: int, groups: ArrayLike | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def query(self, queries: Any, k: int, groups: ArrayLike | None = None) -> Lists:
         """Find each query's k nearest points.
 
         Parameters
@@ -83,26 +82,26 @@ class NeighborIndex:
         Returns
         -------
         distances, indices : (m, k) arrays
-            Nearest first. Distances are Euclidean, not squared, and indices are rows of `points`.
+            Nearest first. Distances are the class's own, not squared, and indices are rows of `points`.
 
         Raises
         ------
         InputError
             If the columns do not match, or k is more than the points that a query may list.
         """
-        queries = _matrix(queries, "queries", sparse=is_sparse(self._points), copy=None)
-        count, width = queries.shape
-        if width != self._points.shape[1]:
-            raise InputError(f"queries have {width} columns, but the points have {self._points.shape[1]}.")
+        rows = _matrix(self._embedded(queries), "queries", sparse=is_sparse(self._points), copy=None)
+        count, width = np.shape(queries)
+        if width != self._width:
+            raise InputError(f"queries have {width} columns, but the points have {self._width}.")
         none = np.full(count, -1, dtype=np.int64)
         if groups is None:
-            return self._query(queries, k, none, none)
+            return self._query(rows, k, none, none)
         if self._codes is None:
             raise InputError("Queries can skip their group only if the index was built with groups.")
         codes = np.array([self._codes.get(name, -1) for name in _names(groups, count)], dtype=np.int64)
-        return self._query(queries, k, codes, none)
+        return self._query(rows, k, codes, none)
 
-    def query_self(self, k: int) -> tuple[np.ndarray, np.ndarray]:
+    def query_self(self, k: int) -> Lists:
         """List each indexed point's neighbours, leaving out its group or, without groups, only itself.
 
         Parameters
@@ -120,9 +119,11 @@ class NeighborIndex:
             return self._query(self._points, k, none, np.arange(len(self)))
         return self._query(self._points, k, self._groups, none)
 
-    def _query(
-        self, queries: Any, k: int, groups: np.ndarray, own_rows: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _embedded(self, points: Any) -> Any:
+        """The rows that are searched in the place of these."""
+        return points
+
+    def _query(self, queries: Any, k: int, groups: np.ndarray, own_rows: np.ndarray) -> Lists:
         if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
             raise InputError(f"k must be a whole number of at least 1, not {k!r}.")
         skipped = np.bincount(self._groups)[groups[groups >= 0]].max(initial=0) + (own_rows >= 0).any()
@@ -131,12 +132,14 @@ class NeighborIndex:
                 f"k = {k} is more than the {len(self) - skipped} points that a query may list "
                 f"({len(self)} in all). Lower k."
             )
-        squared, indices = self._search(queries, int(k), groups, own_rows)
+        return self._search(queries, int(k), groups, own_rows)
+
+    def _search(self, queries: Any, k: int, groups: np.ndarray, own_rows: np.ndarray) -> Lists:
+        """A query skips its group and its own row; −1 stands for none."""
+        squared, indices = self._squared_search(queries, k, groups, own_rows)
         return np.sqrt(squared, out=squared), indices
 
-    def _search(
-        self, queries: Any, k: int, groups: np.ndarray, own_rows: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _squared_search(self, queries: Any, k: int, groups: np.ndarray, own_rows: np.ndarray) -> Lists:
         if self._pruned_works and not is_sparse(queries) and k <= _LONGEST_PRUNED_LIST:
             try:
                 if self._pruned.can_reach(queries):
@@ -149,7 +152,7 @@ class NeighborIndex:
                     f"The fast neighbour search cannot be compiled here ({reason}). Using a slower one, "
                     "which is also exact. Install the numba and llvmlite that constraints.txt pins.",
                     RuntimeWarning,
-                    stacklevel=4,
+                    stacklevel=5,
                 )
                 NeighborIndex._pruned_works = False
         return self._blocked.query(queries, k, groups, own_rows)
@@ -163,10 +166,6 @@ class NeighborIndex:
     @cached_property
     def _blocked(self) -> BlockedSearch:
         return BlockedSearch(self._points, self._groups)
-
-
-def _without_searches(state: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in state.items() if name not in _SEARCHES}
 
 
 def _names(groups: ArrayLike, count: int) -> list[Any]:
