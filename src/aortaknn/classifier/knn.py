@@ -10,7 +10,7 @@ import numpy as np
 from aortaknn.neighbors import NeighborIndex
 from aortaknn.neighbors.index import Lists
 from aortaknn.votes import Vote, fit_vote, fit_votes, vote_class
-from aortaknn.votes.hfnn import LOCAL_FALLBACKS, LOCAL_NEIGHBORS
+from aortaknn.votes.sums import LOCAL_FALLBACKS, LOCAL_NEIGHBORS
 
 _NEIGHBOURS_AT_ONCE = 2**22  # of all queries' lists together
 

@@ -6,9 +6,8 @@ import numpy as np
 
 from aortaknn._base.errors import unknown
 from aortaknn._base.runtime import serial_blas
-from aortaknn.metrics.base import Metric, Training
+from aortaknn.metrics.base import Metric, Training, logo_error, rank_weights
 from aortaknn.metrics.brownian import theoretical
-from aortaknn.metrics.logo_error import logo_error, rank_weights
 from aortaknn.metrics.optimized import optimized
 from aortaknn.metrics.unsupervised import empirical, euclidean, normalized
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from aortaknn._base.errors import InputError
 from aortaknn._base.runtime import generator
-from aortaknn.metrics.base import Checkpoint, Metric, Training, principal_axes
-from aortaknn.metrics.logo_error import logo_error
+from aortaknn.metrics.base import Checkpoint, Metric, Training, logo_error, principal_axes
 from aortaknn.neighbors import NeighborIndex
 
 _JUDGING_QUERIES = 2_000

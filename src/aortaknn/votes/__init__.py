@@ -26,11 +26,8 @@ from numpy.typing import ArrayLike
 from aortaknn._base.errors import InputError, unknown
 from aortaknn.votes.anhbnn import ANHBNN
 from aortaknn.votes.base import Vote
-from aortaknn.votes.hfnn import HFNN, DwHFNN
-from aortaknn.votes.hiknn import HIKNN
-from aortaknn.votes.hwknn import HwKNN
-from aortaknn.votes.knn import KNN
 from aortaknn.votes.nhbnn import NHBNN
+from aortaknn.votes.sums import HFNN, HIKNN, KNN, DwHFNN, HwKNN
 from aortaknn.votes.training import Training
 
 __all__ = ["VOTES", "Training", "Vote", "fit_vote", "fit_votes", "vote_class"]

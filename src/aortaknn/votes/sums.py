@@ -1,4 +1,4 @@
-"""Hubness-based fuzzy kNN, without and with distance weights."""
+"""The votes in which each neighbour adds a ballot: plain kNN, hw-kNN, HIKNN, h-FNN and dwh-FNN."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,63 @@ LOCAL_FALLBACKS = ("local", "local_fuzzy")
 FALLBACKS = ("label", "global", *LOCAL_FALLBACKS)
 LOCAL_NEIGHBORS = 10
 _OWN_LABEL_SHARE = 0.51  # in `local_fuzzy`: just enough that a point's own label always leads
+
+
+class KNN(SumVote):
+    """Plain kNN: each neighbour casts one vote for its own label, so class c scores Σ [y_t = c].
+
+    Parameters
+    ----------
+    training : Training
+        Only its labels are read.
+    """
+
+    needs_lists = False
+
+    def __init__(self, training: Training) -> None:
+        super().__init__(training, training.own_class)
+
+
+class HwKNN(SumVote):
+    """A neighbour votes for its own label, the more weakly the more often other classes list it.
+
+    Class c scores Σ [y_t = c]·exp(−z_t), where z is BN standardised over the training points.
+
+    Parameters
+    ----------
+    training : Training
+        The labels and the points' own lists. Its docstring defines the symbols.
+    """
+
+    def __init__(self, training: Training) -> None:
+        bad = training.occurrences - training.by_class[training.own_class]
+        weights = np.exp(-(bad - bad.mean()) / (bad.std() or 1.0))
+        super().__init__(training, training.own_class * weights[:, None])
+
+
+class HIKNN(SumVote):
+    """A seldom-listed point votes strongly for its label, and a hub weakly for the classes that list it.
+
+    Class c scores::
+
+        Σ v_t·I_t·(α_t·[y_t = c] + (1 − α_t)·M_c(t) / (N(t) + 1))
+        I = log(n / (N + 1))
+        α = (I − min I) / (log n − min I + 10⁻⁴)
+
+    Parameters
+    ----------
+    training : Training
+        The labels and the points' own lists. Its docstring defines the symbols.
+    fuzzifier : float or None
+        m, above 1. None turns the distance weights off.
+    """
+
+    def __init__(self, training: Training, *, fuzzifier: float | None = 2.0) -> None:
+        listings = training.occurrences[:, None] + 1
+        information = np.log2(training.size / listings)
+        rarity = (information - information.min()) / (np.log2(training.size) - information.min() + 1e-4)
+        shares = rarity * training.own_class + (1 - rarity) * training.with_self / listings
+        super().__init__(training, information * shares, fuzzifier)
 
 
 class HFNN(SumVote):
