@@ -7,7 +7,6 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ import aortaknn
 from aortaknn._base.errors import InputError
 from aortaknn._base.storage import StrPath, json_array, under, write_arrays
 from aortaknn.classifier.knn import Knn
+from aortaknn.detector import model_formats
 from aortaknn.detector.bundled import BUNDLED, FILTERS_FILE, MODEL_FILE
 from aortaknn.detector.context import CONTEXT_COLUMNS, CONTEXT_VERSION
 from aortaknn.detector.detector import Detector
@@ -22,8 +22,7 @@ from aortaknn.detector.features import FEATURE_SETS
 from aortaknn.detector.features.patches import PATCH_SIDE
 from aortaknn.detector.method import Definitions, Recipe
 from aortaknn.detector.model import Model
-from aortaknn.detector.model_checks import check_header, feature_sets_of
-from aortaknn.detector.model_formats import FORMAT_VERSION, Header, UnusableModel, upgraded
+from aortaknn.detector.model_formats import Header, StoredDetector, UnusableModel
 from aortaknn.film.aorta import AortaPrior
 from aortaknn.io import ReadOptions
 from aortaknn.metrics import Metric
@@ -88,22 +87,16 @@ def load_model(path: StrPath | None = None) -> Model:
             header = json.loads(str(archive["header"]))
             _require(header["format"] == _FORMAT and header["format_version"] >= 1)
             arrays = dict(archive)
-            check_header(header := upgraded(header, arrays))
-            detectors = {
-                name: _detector(one, under(f"{name}.", arrays), path.with_name(FILTERS_FILE))
-                for name, one in header["detectors"].items()
-            }
-        _require(bool(detectors) and isinstance(header["note"], str) and header["asked_for"] in FEATURE_SETS)
+        stored = model_formats.stored_model(header, arrays)
+        detectors = {
+            name: _detector(one, under(f"{name}.", arrays), path.with_name(FILTERS_FILE))
+            for name, one in stored.detectors.items()
+        }
+        _require(stored.asked_for in FEATURE_SETS)
         _require(all(name == detector.recipe.feature_set for name, detector in detectors.items()))
-        return Model(
-            detectors,
-            header["asked_for"],
-            ReadOptions(**header["read_options"]),
-            float(header["min_deposit_mm2"]),
-            tuple(header["category_cutoffs"]),
-            header["note"],
-            tuple(map(str, header["trained_on"])),
-        )
+        options = ReadOptions(**stored.read_options)
+        scoring = stored.min_deposit_mm2, stored.category_cutoffs
+        return Model(detectors, stored.asked_for, options, *scoring, stored.note, stored.trained_on)
     except UnusableModel as error:
         raise InputError(f"{path} {error}") from None
     except FileNotFoundError:
@@ -127,7 +120,7 @@ def model_digest(model: Model) -> str:
 def _contents(model: Model) -> tuple[Header, dict[str, np.ndarray]]:
     header = {
         "format": _FORMAT,
-        "format_version": FORMAT_VERSION,
+        "format_version": model_formats.FORMAT_VERSION,
         "detectors": {name: _described(detector) for name, detector in model.detectors.items()},
         "asked_for": model.asked_for,
         "read_options": asdict(model.read_options),
@@ -145,7 +138,9 @@ def _described(detector: Detector) -> Header:
     recipe, network = detector.recipe, detector.definitions.network
     return {
         "recipe": asdict(recipe),
-        "feature_versions": {name: FEATURE_SETS[name].version for name in feature_sets_of(asdict(recipe))},
+        "feature_versions": {
+            name: FEATURE_SETS[name].version for name in model_formats.feature_sets_of(asdict(recipe))
+        },
         "context_version": CONTEXT_VERSION,
         "aorta": asdict(detector.definitions.aorta),
         "smoothing_mm": detector.definitions.smoothing_mm,
@@ -171,38 +166,33 @@ def _arrays(detector: Detector) -> dict[str, np.ndarray]:
     return arrays
 
 
-def _detector(described: Header, arrays: Mapping[str, np.ndarray], network_file: Path) -> Detector:
-    recipe = Recipe(**described["recipe"])
-    widths = [len(FEATURE_SETS[name].names(recipe.scales)) for name in feature_sets_of(described["recipe"])]
+def _detector(stored: StoredDetector, arrays: Mapping[str, np.ndarray], network_file: Path) -> Detector:
+    recipe = Recipe(**stored.recipe)
+    widths = [
+        len(FEATURE_SETS[name].names(recipe.scales)) for name in model_formats.feature_sets_of(stored.recipe)
+    ]
 
-    def knn(stage: str, columns: int, vote: str) -> Knn:
-        k = described[f"{stage}_neighbors"]
+    def knn(stage: str, columns: int, k: int, vote: str) -> Knn:
         components, references = arrays[f"{stage}.components"], arrays[f"{stage}.references"]
         labels, groups = (arrays.get(f"{stage}.{key}", arrays[key]) for key in ("labels", "groups"))
         _require(vote in VOTES and components.shape == (columns, references.shape[1]))
-        _require(isinstance(k, int) and 1 <= k < len(references) == len(labels))
+        _require(1 <= k < len(references) == len(labels))
         _require(np.isfinite(components).all() and np.isfinite(references).all())
         _require(groups.shape == labels.shape and np.unique(labels).tolist() == [0, 1])
         return Knn(Metric(components), references, labels, groups, k, vote)
 
-    first = knn("first", widths[0], described["first_vote"])
-    second = knn("second", sum(widths) + len(CONTEXT_COLUMNS), recipe.vote) if recipe.second_pass else None
+    first, second = knn("first", widths[0], stored.first_neighbors, stored.first_vote), None
+    if recipe.second_pass:
+        second = knn("second", sum(widths) + len(CONTEXT_COLUMNS), stored.second_neighbors or 0, recipe.vote)
     patches, films, pixels = (arrays[key] for key in _PATCHES)
     _require(patches.shape[1:] == (PATCH_SIDE, PATCH_SIDE))
     _require(len(films) == len(pixels) == len(patches) <= (second or first).labels.sum())
-    along_mm, ahead_mm = described["smoothing_mm"]
-    network = _network(described["network_sha256"], arrays, network_file)
+    network = _network(stored.network_sha256, arrays, network_file)
     _require((network is not None) == (recipe.feature_set == "learnt"))
-    numbers: dict[str, Any] = {key: float(described[key]) for key in _NUMBERS}
+    definitions = Definitions(AortaPrior(**stored.aorta), stored.smoothing_mm, network)
+    calibration = stored.slope, stored.intercept, stored.threshold
     return Detector(
-        recipe,
-        first,
-        second,
-        patches=patches,
-        patch_films=films,
-        patch_pixels=pixels,
-        definitions=Definitions(AortaPrior(**described["aorta"]), (along_mm, ahead_mm), network),
-        **numbers,
+        recipe, first, second, *calibration, patches, films, pixels, definitions, stored.first_weight
     )
 
 
