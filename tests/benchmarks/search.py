@@ -19,7 +19,7 @@ from cohort import DEFAULTS, films_and_examples, parser, timed
 
 from aortaknn import NeighborIndex
 from aortaknn.detector.features.examples import pooled_labels
-from aortaknn.detector.features.paper import scale_space
+from aortaknn.detector.features.scale_space import scale_space
 from aortaknn.metrics import METRICS, fit_metric
 
 K = 51

@@ -41,7 +41,7 @@ def test_a_studys_films_improve_on_the_bundled_model(adapted):
 def test_a_stored_model_keeps_its_own_filters(adapted, film, tmp_path, monkeypatch, second_pass):
     model = adapted(3, second_pass=second_pass)
     save_model(tmp_path / "model.npz", model)
-    monkeypatch.setattr(learnt, "bundled_network", lambda: b"those of a later version")
+    monkeypatch.setattr(learnt, "bundled_network", lambda _: b"those of a later version")
     prediction = load_model(tmp_path / "model.npz").predict(film)
     assert np.array_equal(prediction.probability, model.predict(film).probability)
     voters = {voter.film for one in prediction.explanations for voter in one.voters}

@@ -7,8 +7,8 @@ from PIL import Image
 
 from aortaknn import InputError
 from aortaknn.detector.features import FEATURE_SETS
-from aortaknn.detector.features.paper import scale_space
-from aortaknn.detector.features.sampling import draw_pixels
+from aortaknn.detector.features.examples import draw_pixels
+from aortaknn.detector.features.scale_space import scale_space
 from aortaknn.film import Film
 from aortaknn.io import SheetRow, load_film
 from aortaknn.simulate import simulate_film, write_film

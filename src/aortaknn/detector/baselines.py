@@ -10,7 +10,7 @@ from aortaknn._base.runtime import thread_count
 from aortaknn.classifier.knn import Knn
 from aortaknn.detector.detector import Detector
 from aortaknn.detector.features import Examples
-from aortaknn.detector.features.paper import scale_space
+from aortaknn.detector.features.scale_space import scale_space
 from aortaknn.detector.method import Passes
 from aortaknn.film import Film, bounding_window
 

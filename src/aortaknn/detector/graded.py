@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from aortaknn.detector.features import Examples
+from aortaknn.detector.features.examples import draw_pixels
 from aortaknn.detector.features.patches import patches
-from aortaknn.detector.features.sampling import draw_pixels
 from aortaknn.detector.features.strip import straighten
 from aortaknn.film import Film
 from aortaknn.scoring.walls import WallLine

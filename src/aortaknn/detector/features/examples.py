@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 
 from aortaknn._base.errors import InputError
+from aortaknn._base.runtime import generator
 from aortaknn._base.storage import under
 from aortaknn.detector.features.patches import patches
-from aortaknn.detector.features.sampling import draw_pixels
 from aortaknn.detector.features.sets import FEATURE_SETS
 from aortaknn.detector.features.strip import Strip, straighten
 from aortaknn.film import Film
 from aortaknn.film.film import pixel_weights
+
+CALCIUM_SHARE = 0.2  # against about 0.03 in a region
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,3 +117,25 @@ def pooled_labels(films: Sequence[Examples], k: int) -> tuple[np.ndarray, np.nda
     patients = np.unique([film.patient for film in films], return_inverse=True)[1]
     groups = np.repeat(patients, [len(film.labels) for film in films])
     return labels, groups if len(labels) - np.bincount(groups).max() >= k else np.arange(len(labels))
+
+
+def draw_pixels(film: Film, count: int, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(pixels, labels, weights) of up to `count` different pixels, a fifth calcium if there is enough.
+
+    A weight is the inverse of the sampling probability: the pixels that a point stands for.
+    """
+    if film.mask is None:
+        raise ValueError(f"{film.id!r} has no mask to sample from")
+    random = generator(seed, "sample", film.id)
+    strata = [np.flatnonzero(film.region & ~film.mask), np.flatnonzero(film.region & film.mask)]
+    calcium = min(len(strata[1]), max(round(count * CALCIUM_SHARE), count - len(strata[0])))
+    counts = [min(len(strata[0]), count - calcium), calcium]
+    chosen = [random.choice(pool, n, replace=False) for pool, n in zip(strata, counts, strict=True)]
+    order = random.permutation(sum(counts))
+    labels = np.repeat([0, 1], counts).astype(np.int8)[order]
+    weights = np.array([len(pool) / max(n, 1) for pool, n in zip(strata, counts, strict=True)])[labels]
+    return (
+        np.column_stack(np.unravel_index(np.concatenate(chosen)[order], film.region.shape)),
+        labels,
+        weights,
+    )

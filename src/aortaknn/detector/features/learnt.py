@@ -5,14 +5,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 
 from aortaknn._base.runtime import serial_blas
-from aortaknn.detector.bundled import BUNDLED, FILTERS_FILE
-from aortaknn.detector.bundled.session import onnx_session
+from aortaknn.detector.bundled import FILTERS_FILE, bundled_network, onnx_session
 from aortaknn.detector.features.strip import Strip, smooth
 
 FILTERS = 16
@@ -34,11 +32,6 @@ _VIEWS = (0, 0, False), (3, 7, True)
 def names(_scales: Sequence[float] = ()) -> list[str]:
     """The scales are learnt, and no setting."""
     return [f"filter{number}" for number in range(1, FILTERS + 1)]
-
-
-@cache
-def bundled_network() -> bytes:
-    return (BUNDLED / FILTERS_FILE).read_bytes()
 
 
 def feature_planes(strip: Strip, network: bytes | None = None) -> np.ndarray:
@@ -85,7 +78,7 @@ def _typical_contrast(local: np.ndarray, strip: Strip) -> np.float32:
 def _averaged_output(name: str, strip: Strip, network: bytes | None) -> np.ndarray:
     from scipy import ndimage
 
-    session, columns = _session(network or bundled_network()), len(strip.ahead_mm)
+    session, columns = onnx_session(network or bundled_network(FILTERS_FILE)), len(strip.ahead_mm)
     outputs = []
     for width in _WIDTHS:
         grey = ndimage.zoom(strip.grey, (1, width), mode="mirror")
@@ -112,8 +105,3 @@ def _over_views(session: Any, name: str, planes: np.ndarray) -> np.ndarray:
         output = session.run([name], {"planes": view})[0][0, :, order]
         outputs.append(output[:, top : top + rows, left : left + columns])
     return np.mean(outputs, axis=0)
-
-
-@lru_cache(maxsize=2)
-def _session(network: bytes) -> Any:
-    return onnx_session(network)

@@ -1,13 +1,15 @@
-"""The paper's features of one image: at chosen points, tile by tile, or everywhere."""
+"""Chen et al.'s features of one image: at chosen points, tile by tile, or everywhere."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from aortaknn._base.errors import InputError
 from aortaknn._base.runtime import in_threads
 from aortaknn.detector.features.kernels import banded_kernels, derivative_kernels
+from aortaknn.film import Film
 from aortaknn.metrics.jet import ORDERS, column_count, fill_invariants
 
 Window = tuple[slice, slice]
@@ -15,6 +17,7 @@ Window = tuple[slice, slice]
 _BAND = 32  # samples filtered by one banded product: short bands waste few multiplications on zeros
 _STRIP_COLUMNS = 512
 _WINDOW_PIXELS_AT_ONCE = 2**17  # keeps the points' windows in the processor's cache
+LARGEST_SIGMA_PX = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,3 +129,19 @@ def tiles(window: Window, height: int, width: int) -> Iterator[Window]:
     for top in range(rows.start, rows.stop, height):
         for left in range(columns.start, columns.stop, width):
             yield slice(top, min(top + height, rows.stop)), slice(left, min(left + width, columns.stop))
+
+
+def scale_space(film: Film, scales: Sequence[float], scale_unit: str) -> ScaleSpace:
+    """The film facing left, standardised inside its region, with σ converted to its own pixels."""
+    pixel = (1.0, 1.0) if scale_unit == "px" else film.spacing_mm
+    if pixel is None:
+        raise InputError(f"Row {film.id!r} has no pixel size. Give spacing_mm, or set scale_unit=px.")
+    sigmas = tuple((scale / pixel[0], scale / pixel[1]) for scale in scales)
+    if np.max(sigmas) > LARGEST_SIGMA_PX:
+        raise InputError(
+            f"Row {film.id!r}: a scale of {max(scales):g} {scale_unit} is {np.max(sigmas):.0f} pixels, and "
+            f"the limit is {LARGEST_SIGMA_PX}. Check spacing_mm, or lower `scales`."
+        )
+    inside = film.pixels[film.region]
+    mean, spread = float(inside.mean(dtype=np.float64)), float(inside.std(dtype=np.float64))
+    return ScaleSpace(film.pixels, sigmas, mean, spread or 1.0, mirrored=film.anterior == "right")

@@ -8,7 +8,8 @@ from typing import Protocol
 import numpy as np
 
 from aortaknn._base.errors import InputError
-from aortaknn.detector.features import anatomical, learnt, paper
+from aortaknn.detector.features import anatomical, learnt
+from aortaknn.detector.features.scale_space import scale_space
 from aortaknn.detector.features.strip import Strip, interpolate, straighten
 from aortaknn.film import Film, SpineFrame
 from aortaknn.metrics import jet
@@ -81,8 +82,8 @@ def _strip_features(planes: Planes, film: Film, _scales: Sequence[float], _scale
 
 
 FEATURE_SETS = {
-    "derivatives": FeatureSet(jet.derivative_names, paper.scale_space, part_of="all"),
-    "all": FeatureSet(jet.all_names, paper.scale_space),
+    "derivatives": FeatureSet(jet.derivative_names, scale_space, part_of="all"),
+    "all": FeatureSet(jet.all_names, scale_space),
     "anatomical": FeatureSet.on_strip(anatomical.names, anatomical.feature_planes),
     "learnt": FeatureSet.on_strip(learnt.names, learnt.feature_planes),
 }

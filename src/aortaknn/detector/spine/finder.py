@@ -1,5 +1,6 @@
 """A radiograph → its lumbar vertebrae."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +9,7 @@ from aortaknn.detector.spine import layout
 from aortaknn.detector.spine.bodies import bodies_at, candidate_bodies
 from aortaknn.detector.spine.chain import Chain, best_chain, count_probability
 from aortaknn.detector.spine.miniature import Miniature
-from aortaknn.detector.spine.search import rough_spine
-from aortaknn.detector.spine.votes import Votes, close_looks, implied_pixel_mm, pooled
+from aortaknn.detector.spine.votes import Votes, close_looks, implied_pixel_mm, pooled, whole_look
 from aortaknn.film import VERTEBRAE, anterior_side
 from aortaknn.io.radiograph import Radiograph
 
@@ -20,6 +20,12 @@ _LEAST_PRESENCE = 0.35
 _MOST_THORACIC = 0.5
 _WITHOUT_SACRUM = 0.7  # what is left of the confidence in a count that should have reached S1, and did not
 _LOOKS = 5
+# The commonest first. Each differs from the next in size by as much as the network bears.
+_FILM_HEIGHTS_MM = (340.0, 470.0, 245.0, 650.0, 900.0, 1250.0, 180.0, 1750.0)
+_LARGEST_FILM_MM2 = 900.0 * 750.0
+_NARROWEST_FILM_MM = 50.0
+_SAME_SCALE = 0.1  # as a logarithm
+_CONVINCING_PRESENCE, _CONVINCING_COUNT = 0.7, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +102,7 @@ def find_spine(
         spacing_mm = spacing_mm, spacing_mm
     spacing_mm = spacing_mm or radiograph.spacing_mm
     miniature = Miniature.of(radiograph, spacing_mm)
-    rough = rough_spine(miniature, spacing_mm[0] * miniature.scale[1] if spacing_mm else None)
+    rough = _rough_spine(miniature, spacing_mm[0] * miniature.scale[1] if spacing_mm else None)
     if rough is None:
         return None
     facing, first = rough
@@ -133,3 +139,35 @@ def _level_confidence(chain: Chain, looks: list[Votes], miniature: Miniature) ->
     last = chain.levels[-1]
     ends_early = last < layout.L5 or (last < layout.S1 and miniature.holds(next_body))
     return float(np.mean(each)) * (_WITHOUT_SACRUM if ends_early else 1)
+
+
+def _rough_spine(miniature: Miniature, stated_pixel_mm: float | None) -> tuple[Miniature, Chain] | None:
+    """The best chain at any scale and on either side, and its miniature, which has the belly on the left."""
+    facings = miniature, miniature.flipped(0)
+    best: tuple[Miniature, Chain] | None = None
+    for pixel_mm in _scales(miniature, stated_pixel_mm):
+        for facing in facings:
+            chain = best_chain(candidate_bodies(whole_look(facing, pixel_mm)))
+            if chain and (best is None or chain.score > best[1].score):
+                best = facing, chain
+        if best and _is_convincing(best[1]):
+            break
+    return best
+
+
+def _is_convincing(chain: Chain) -> bool:
+    """Enlarged, thoracic vertebrae are plain too, but their count is not."""
+    is_plain = chain.lumbar.presence.mean() >= _CONVINCING_PRESENCE
+    return bool(is_plain and count_probability(chain.bodies, chain.levels) >= _CONVINCING_COUNT)
+
+
+def _scales(miniature: Miniature, stated_pixel_mm: float | None) -> Iterator[float]:
+    """A stated pixel size is only the first guess."""
+    scales = np.divide(_FILM_HEIGHTS_MM, miniature.size[1]).tolist()
+    if stated_pixel_mm and min(scales) <= stated_pixel_mm <= max(scales):
+        others = [scale for scale in scales if abs(np.log(scale / stated_pixel_mm)) > _SAME_SCALE]
+        scales = [stated_pixel_mm, *others]
+    for pixel_mm in scales:
+        width, height = miniature.size * pixel_mm
+        if width >= _NARROWEST_FILM_MM and width * height <= _LARGEST_FILM_MM2:
+            yield pixel_mm

@@ -36,14 +36,12 @@ class CornerSupport:
         return self.level_confidence >= _LEAST_LEVEL_CONFIDENCE
 
 
-def corner_support(
-    radiograph: Radiograph, landmarks: np.ndarray, *, spacing_mm: tuple[float, float] | None = None
-) -> CornerSupport:
+def corner_support(radiograph: Radiograph, landmarks: np.ndarray) -> CornerSupport:
     """Ask the spine finder's network about the (4, 4, 2) corners of L1-L4.
 
-    The corners set the scale, the side and which way is up. `spacing_mm` only gives the pixels' shape.
+    The corners set the scale, the side and which way is up. The pixel size only gives the pixels' shape.
     """
-    miniature = Miniature.of(radiograph, spacing_mm or radiograph.spacing_mm)
+    miniature = Miniature.of(radiograph, radiograph.spacing_mm)
     if anterior_side(landmarks) == "right":
         miniature = miniature.flipped(0)
     if landmarks[0, :, 1].mean() > landmarks[-1, :, 1].mean():

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, log_softmax
 
+from aortaknn.detector.bundled import SPINE_FILE, bundled_network, onnx_session
 from aortaknn.detector.spine import layout, shapes
 from aortaknn.detector.spine.contrast import even_contrast
 from aortaknn.detector.spine.miniature import Miniature
-from aortaknn.detector.spine.network import run_network
 
 # Close looks, as (zoom, the cells' shift in pixels), so that no two see a corner at the same place in a cell.
 _CLOSE_LOOKS = ((1.0, 0), (0.9, 5), (1.1, 10), (0.95, 3), (1.05, 12))
@@ -51,7 +51,7 @@ def _look(miniature: Miniature, pixel_mm: float, start: np.ndarray, stop: np.nda
     size = np.maximum(np.round((stop - start) * pixel_mm / layout.PIXEL_MM), 1).astype(int)
     step = (stop - start) / size
     plane = even_contrast(*miniature.view(start, stop, size))
-    output = run_network(np.pad(plane, [(shift, -(side + shift) % layout.BLOCK) for side in plane.shape]))
+    output = _run_network(np.pad(plane, [(shift, -(side + shift) % layout.BLOCK) for side in plane.shape]))
     cells = layout.cell_centres(*output.shape[:2]).reshape(-1, 2) - shift
     output = output.reshape(-1, layout.CHANNELS).astype(float)
     places = start + (cells + 0.5) * step - 0.5
@@ -62,3 +62,10 @@ def _look(miniature: Miniature, pixel_mm: float, start: np.ndarray, stop: np.nda
         places[:, None] + output[:, layout.OFFSETS].reshape(-1, 4, 2) * layout.CELL * step,
         np.exp(output[:, layout.LOG_ERRORS]) * layout.CELL * step.mean(),
     )
+
+
+def _run_network(plane: np.ndarray) -> np.ndarray:
+    """(rows, columns) of even contrast → (cell row, cell column, channel), as `layout` describes."""
+    session = onnx_session(bundled_network(SPINE_FILE))
+    (output,) = session.run(None, {"planes": plane[None, None].astype(np.float32)})
+    return output[0].transpose(1, 2, 0)

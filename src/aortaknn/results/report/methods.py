@@ -1,7 +1,7 @@
 """The methods text for a manuscript. Each paragraph is a function, which gives "" without its facts."""
 
 import aortaknn
-from aortaknn.detector.features.sampling import CALCIUM_SHARE
+from aortaknn.detector.features.examples import CALCIUM_SHARE
 from aortaknn.detector.model import TRAINED_ON
 from aortaknn.evaluation.jackknife import FEWEST_PATIENTS
 from aortaknn.results.report.classifiers import (
