@@ -12,7 +12,7 @@ torch = pytest.importorskip("torch")
 onnxruntime = pytest.importorskip("onnxruntime")
 pytest.importorskip("onnx")
 
-from aortaknn.training.bundled.spine import examples, export, network, recipe, warps  # noqa: E402
+from aortaknn.training.bundled.spine import examples, network, recipe, warps  # noqa: E402
 
 
 def write_study(folder, levels):
@@ -46,7 +46,7 @@ def test_a_film_without_its_sacrum_is_refused(tmp_path):
 def test_the_exported_network_is_the_fitted_one():
     torch.manual_seed(0)
     fitted, planes = network.Network().eval(), torch.randn(1, 1, 64, 48)
-    (cells,) = onnxruntime.InferenceSession(export.as_onnx(fitted)).run(None, {"planes": planes.numpy()})
+    (cells,) = onnxruntime.InferenceSession(recipe.as_onnx(fitted)).run(None, {"planes": planes.numpy()})
     np.testing.assert_allclose(cells, fitted(planes).detach().numpy(), atol=0.01)
 
 

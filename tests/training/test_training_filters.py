@@ -68,15 +68,14 @@ def test_a_short_training_writes_filters_that_run_on_a_strip_of_any_size(sheet, 
     pytest.importorskip("torch")
     from aortaknn.training.bundled.filters import train_filters
 
-    losses = []
-    train_filters(sheet, tmp_path / "filters.onnx", steps=3, progress=lambda _, loss: losses.append(loss))
-    assert len(losses) == 3 and np.isfinite(losses).all()
+    train_filters(sheet, tmp_path / "filters.onnx", steps=3)
     network, whole = (tmp_path / "filters.onnx").read_bytes(), scenes[0].strip
     strip = replace(
         whole, grey=whole.grey[:, :101], inside=whole.inside[:, :101], ahead_mm=whole.ahead_mm[:101]
     )
     planes = learnt.feature_planes(strip, network)
     assert planes.shape == (len(learnt.names()), *strip.grey.shape) and planes.dtype == np.float32
+    assert np.isfinite(planes).all()
     assert np.ptp(planes[0] - learnt.network_log_odds(strip, network)) < 1e-3
 
 

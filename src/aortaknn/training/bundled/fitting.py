@@ -1,50 +1,56 @@
 """Fitting the network to batches that are each seen once."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from aortaknn.detector.features.learnt import input_planes
 from aortaknn.simulate.aorta import VISIBLE_PATH_MM
-from aortaknn.training.bundled.batches import Batch, draw_batch
 from aortaknn.training.bundled.materials import Materials
 from aortaknn.training.bundled.muon import Muon
 from aortaknn.training.bundled.network import Network
+from aortaknn.training.bundled.pytorch import descend
+from aortaknn.training.bundled.scenes import compose_scene
 
+_STRIPS, _ROWS = 5, 128
+_COLUMNS = (112, 128, 128)  # varied, so that the network does not learn where a strip ends
 _MUON_RATE, _ADAM_RATE, _DECAY = 0.01, 0.005, 0.03
 _WARMING_STEPS = 30
 _CALCIUM_WEIGHT = 2.0
 _FAINT_PATH_MM, _FAINT_WEIGHT = 0.8, 0.5
 _DICE_WEIGHT = 0.05
 _STRETCH_ROWS, _STRETCH_WEIGHT = 16, 0.04
-_REPORTS = 20
-
-Progress = Callable[[int, float], None]  # is told the steps done, and their recent mean loss
 
 
-def fit(
-    network: Network, materials: Materials, steps: int, rng: np.random.Generator, progress: Progress | None
-) -> None:
-    network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+@dataclass(frozen=True, eq=False)
+class Batch:
+    planes: np.ndarray  # (strips, planes, rows, columns)
+    path_mm: np.ndarray  # (strips, rows, columns)
+    inside: np.ndarray
+
+
+def draw_batch(materials: Materials, rng: np.random.Generator) -> Batch:
+    shape = _ROWS, int(rng.choice(_COLUMNS))
+    examples = []
+    for _ in range(_STRIPS):
+        scene = compose_scene(materials, shape, rng)
+        order = slice(None, None, rng.choice([-1, 1]))  # a film is also read upside down
+        examples.append(
+            (input_planes(scene.strip)[:, order], scene.path_mm[order], scene.strip.inside[order])
+        )
+    return Batch(*map(np.stack, zip(*examples, strict=True)))
+
+
+def fit(network: Network, materials: Materials, steps: int, rng: np.random.Generator) -> None:
+    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     kernels = [weight for weight in network.parameters() if weight.ndim == 4]
     others = [weight for weight in network.parameters() if weight.ndim != 4]
-    muon, adam = Muon(kernels, _DECAY), torch.optim.Adam(others, fused=True)
-    losses = []
-    for step in range(steps):
-        pace = min((step + 1) / _WARMING_STEPS, 1, (1 - step / steps) / 0.7)
-        loss = batch_loss(network, draw_batch(materials, rng))
-        network.zero_grad()
-        loss.backward()
-        muon.step(pace * _MUON_RATE)
-        adam.param_groups[0]["lr"] = pace * _ADAM_RATE
-        adam.step()
-        losses.append(loss.item())
-        if progress and (step + 1) % -(-steps // _REPORTS) == 0:
-            progress(step + 1, float(np.mean(losses)))
-            losses.clear()
-    network.eval()
+    muon, adam = Muon(kernels, _MUON_RATE, _DECAY), torch.optim.Adam(others, _ADAM_RATE, fused=True)
+    descend(network, lambda: _loss(network, draw_batch(materials, rng)), [muon], adam, steps, _WARMING_STEPS)
 
 
 def settle(network: Network, batches: Iterable[Batch]) -> None:
@@ -56,7 +62,7 @@ def _planes(batch: Batch) -> Tensor:
     return torch.from_numpy(batch.planes).contiguous(memory_format=torch.channels_last)
 
 
-def batch_loss(network: Network, batch: Batch) -> Tensor:
+def _loss(network: Network, batch: Batch) -> Tensor:
     path, inside = torch.from_numpy(batch.path_mm), torch.from_numpy(batch.inside).float()
     visible, faint = network.head(network(_planes(batch))).unbind(-1)
     truth = _soft_mask(path, VISIBLE_PATH_MM)

@@ -14,12 +14,13 @@ _ITERATIONS = 4
 
 
 class Muon:
-    def __init__(self, weights: Iterable[Tensor], decay: float) -> None:
+    def __init__(self, weights: Iterable[Tensor], rate: float, decay: float) -> None:
         self._velocities = [(weight, torch.zeros_like(weight)) for weight in weights]
-        self._decay = decay
+        self._rate, self._decay = rate, decay
 
     @torch.no_grad()
-    def step(self, rate: float) -> None:
+    def step(self, pace: float) -> None:
+        rate = pace * self._rate
         for weight, velocity in self._velocities:
             assert weight.grad is not None
             velocity.lerp_(weight.grad, 1 - _MOMENTUM)

@@ -5,20 +5,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from aortaknn.detector.features.learnt import FILTERS, INPUT_PLANES
+from aortaknn.training.bundled.pytorch import layer
 
 _WIDTHS = 16, 32, 56, 88
-
-
-def _layer(
-    inputs: int,
-    outputs: int,
-    size: tuple[int, int] = (3, 3),
-    stride: tuple[int, int] = (1, 1),
-    dilation: tuple[int, int] = (1, 1),
-) -> nn.Sequential:
-    padding = (size[0] - 1) // 2 * dilation[0], (size[1] - 1) // 2 * dilation[1]
-    convolution = nn.Conv2d(inputs, outputs, size, stride, padding, dilation, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
 class _Residual(nn.Sequential):
@@ -32,20 +21,20 @@ class Network(nn.Module):
         one, two, four, eight = _WIDTHS
         self.encoders = nn.ModuleList(
             [
-                nn.Sequential(_layer(INPUT_PLANES, one, (3, 4), (1, 2)), _layer(one, one)),
-                nn.Sequential(_layer(one, two, stride=(2, 2)), _Residual(_layer(two, two))),
-                nn.Sequential(_layer(two, four, stride=(2, 2)), _Residual(_layer(four, four))),
+                nn.Sequential(layer(INPUT_PLANES, one, (3, 4), (1, 2)), layer(one, one)),
+                nn.Sequential(layer(one, two, stride=(2, 2)), _Residual(layer(two, two))),
+                nn.Sequential(layer(two, four, stride=(2, 2)), _Residual(layer(four, four))),
                 nn.Sequential(
-                    _layer(four, eight, stride=(2, 2)),
-                    _Residual(_layer(eight, eight)),
-                    _Residual(_layer(eight, eight, dilation=(3, 1))),  # far up and down the aorta
+                    layer(four, eight, stride=(2, 2)),
+                    _Residual(layer(eight, eight)),
+                    _Residual(layer(eight, eight, dilation=(3, 1))),  # far up and down the aorta
                 ),
             ]
         )
         self.narrowers = nn.ModuleList(
             nn.Conv2d(coarse, fine, 1) for coarse, fine in ((eight, four), (four, two), (two, one))
         )
-        self.decoders = nn.ModuleList(_layer(width, width) for width in (four, two, one))
+        self.decoders = nn.ModuleList(layer(width, width) for width in (four, two, one))
         self.halves = nn.Conv2d(one, 2 * FILTERS, 1)
         self.head = nn.Linear(FILTERS, 2)  # the log-odds of calcium in the mask, and of any calcium
         nn.init.constant_(self.head.bias, -3.0)

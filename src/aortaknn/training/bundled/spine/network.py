@@ -6,6 +6,7 @@ from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from aortaknn.detector.spine import layout
+from aortaknn.training.bundled.pytorch import layer
 
 PRETRAINED = "timm/resnet18.a1_in1k"  # Apache-2.0
 
@@ -73,10 +74,10 @@ class Network(nn.Module):
             self.backbone.load_state_dict(wanted | grey_stem)
         self.backbone.freeze_first_stage()
         self.drop = nn.Dropout2d(_DROPPED_CHANNELS)
-        self.narrow = _layer(256, _WIDTH, 1)
-        self.context = nn.ModuleList(_layer(_WIDTH, _WIDTH, 3, dilation) for dilation in _CONTEXT_DILATIONS)
-        self.lateral = _layer(128, _WIDTH, 1)
-        self.decoder = nn.Sequential(_layer(_WIDTH, _WIDTH, 3), _layer(_WIDTH, _WIDTH, 3))
+        self.narrow = layer(256, _WIDTH, (1, 1))
+        self.context = nn.ModuleList(layer(_WIDTH, _WIDTH, dilation=pair) for pair in _CONTEXT_DILATIONS)
+        self.lateral = layer(128, _WIDTH, (1, 1))
+        self.decoder = nn.Sequential(layer(_WIDTH, _WIDTH), layer(_WIDTH, _WIDTH))
         self.head = nn.Conv2d(2 * _WIDTH, layout.CHANNELS, 1)
         bias = torch.zeros(layout.CHANNELS)
         bias[layout.BODY] = _BODY_PRIOR_LOG_ODDS
@@ -85,8 +86,8 @@ class Network(nn.Module):
     def forward(self, planes: Tensor) -> Tensor:
         fine, coarse = self.backbone(planes)
         wide = self.narrow(self.drop(coarse))
-        for layer in self.context:
-            wide = wide + layer(wide)
+        for context in self.context:
+            wide = wide + context(wide)
         wide = functional.interpolate(wide, scale_factor=2.0, mode="bilinear")
         return self.head(torch.cat([self.decoder(self.lateral(fine) + wide), wide], dim=1))
 
@@ -96,12 +97,6 @@ def pretrained_resnet() -> dict[str, Tensor]:
     from safetensors.torch import load_file
 
     return load_file(hf_hub_download(PRETRAINED, "model.safetensors"))
-
-
-def _layer(inputs: int, outputs: int, size: int, dilation: tuple[int, int] = (1, 1)) -> nn.Sequential:
-    padding = dilation[0] * (size // 2), dilation[1] * (size // 2)
-    convolution = nn.Conv2d(inputs, outputs, size, padding=padding, dilation=dilation, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
 def _fused(convolution: nn.Module, normalisation: nn.Module) -> tuple[nn.Module, nn.Module]:
