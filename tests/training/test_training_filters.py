@@ -11,7 +11,7 @@ from aortaknn._base.errors import InputError
 from aortaknn.detector.features import learnt
 from aortaknn.simulate import write_film, write_sheet
 from aortaknn.training.bundled.layers import read_lines
-from aortaknn.training.bundled.strips import labelled_strips
+from aortaknn.training.bundled.scenes import labelled_strips
 
 
 @pytest.fixture(scope="module")
@@ -50,8 +50,7 @@ def test_strips_are_bright_where_they_are_labelled_and_name_their_film(scenes):
 
 
 def test_strips_and_features_need_no_torch():
-    modules = "aortaknn.training.bundled.strips, aortaknn.detector.features.learnt"
-    code = f"import sys, {modules}; sys.exit('torch' in sys.modules)"
+    code = "import sys, aortaknn.training.bundled.scenes, aortaknn.detector.features.learnt; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

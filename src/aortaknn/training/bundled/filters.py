@@ -11,10 +11,9 @@ from aortaknn._base.runtime import generator, serial_blas
 from aortaknn._base.storage import StrPath, replacing
 from aortaknn.detector.features.learnt import BLOCK, FILTERS, INPUT_PLANES
 from aortaknn.training.bundled.fitting import Batch, draw_batch, fit, settle
-from aortaknn.training.bundled.materials import Materials
+from aortaknn.training.bundled.materials import Materials, load_materials
 from aortaknn.training.bundled.network import Network
 from aortaknn.training.bundled.pytorch import traced
-from aortaknn.training.bundled.sources import load_materials
 
 STEPS = 12_000
 

@@ -1,12 +1,15 @@
 """Everything that training strips are put together from, rendered once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
+from aortaknn._base.errors import InputError
 from aortaknn._base.runtime import generator
-from aortaknn.film import Film
+from aortaknn._base.storage import StrPath
+from aortaknn.io import load_film, read_radiograph, read_sheet
 from aortaknn.simulate import foreign
 from aortaknn.simulate.abdomen import add_bowel, add_folds
 from aortaknn.simulate.canvas import HEIGHT_MM, WIDTH_MM, Canvas
@@ -22,6 +25,7 @@ SHADOW_LENGTH_MM, SHADOW_BEYOND_MM = 150.0, 30.0  # of L1-L4 in a stored shadow,
 _BURDENS = 0.008, 0.45
 _FIRST_SIMULATED_FILM = 1001  # far from any cohort on which the filters may be tried
 _SHADOWS_PER_LAYER = 30
+_PICTURES = (".dcm", ".jpeg", ".jpg", ".png", ".tif", ".tiff")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +41,15 @@ class Materials:
     shadows: list[np.ndarray]  # of calcified aortas, as `plaque_shadow` gives them
 
 
-def render_materials(
-    films: Sequence[Film], frontal_views: Sequence[np.ndarray], aortas: int, seed: int
-) -> Materials:
-    """The numbers of simulated layers follow from that of the `aortas`."""
+def load_materials(sheet: StrPath, frontal: StrPath | None, aortas: int, seed: int) -> Materials:
+    """From a sample sheet of lateral films without calcium, and perhaps a folder of frontal views.
+
+    The numbers of simulated layers follow from that of the `aortas`.
+    """
+    frontal_views = [] if frontal is None else _frontal_views(Path(frontal))
+    films = [load_film(row) for row in read_sheet(sheet)]
+    if calcified := [film.id for film in films if film.mask is not None and film.mask.any()]:
+        raise InputError(f"{sheet}: backgrounds must be clear, but the masks of {calcified} show calcium.")
     count = aortas // _SHADOWS_PER_LAYER + 1
 
     def several(make: Callable[[Canvas, np.random.Generator], np.ndarray], number: int) -> list[Layer]:
@@ -95,3 +104,10 @@ def _implants(canvas: Canvas, rng: np.random.Generator) -> np.ndarray:
     planes = [draw(canvas, somewhere(), rng) for draw in (foreign.clips, foreign.text) for _ in range(2)]
     heads = rng.normal((rng.uniform(60, 130), 60), 3, (4, 2)) + np.outer(range(4), (0, 36))
     return np.max([*planes, foreign.rod_and_screws(canvas, heads, rng)], axis=0)
+
+
+def _frontal_views(folder: Path) -> list[np.ndarray]:
+    paths = sorted(path for path in folder.glob("*") if path.suffix.lower() in _PICTURES)
+    if not paths:
+        raise InputError(f"{folder} is not a folder with frontal views ({', '.join(_PICTURES)}).")
+    return [read_radiograph(str(path)).pixels for path in paths]

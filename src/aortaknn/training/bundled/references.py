@@ -25,8 +25,7 @@ from aortaknn.detector.on_strip import strip_log_odds
 from aortaknn.io import ReadOptions
 from aortaknn.metrics import Metric
 from aortaknn.simulate import simulate_film
-from aortaknn.training.bundled.scenes import Scene
-from aortaknn.training.bundled.strips import labelled_strips
+from aortaknn.training.bundled.scenes import Scene, labelled_strips
 
 STRIPS = 200
 # Chosen on real films and on CT calcium that nothing here learns from: see the model card.

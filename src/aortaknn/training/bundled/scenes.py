@@ -1,9 +1,12 @@
 """A new labelled strip from the materials: a spine, what lies over it, calcium, and the imaging."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from aortaknn._base.runtime import generator
+from aortaknn._base.storage import StrPath
 from aortaknn.detector.features.strip import AHEAD_MM, ALONG_MM, Strip, smooth
 from aortaknn.simulate.aorta import FURTHEST_REACH_MM, VISIBLE_PATH_MM, aortic_course
 from aortaknn.simulate.contrast import STEP_IN_TEXTURES
@@ -11,7 +14,7 @@ from aortaknn.simulate.plaque import OFFSETS, ROW_MM
 from aortaknn.training.bundled import backgrounds
 from aortaknn.training.bundled.backgrounds import Spine
 from aortaknn.training.bundled.layers import PIXEL_MM, Layer, read_lines
-from aortaknn.training.bundled.materials import SHADOW_BEYOND_MM, SHADOW_LENGTH_MM, Materials
+from aortaknn.training.bundled.materials import SHADOW_BEYOND_MM, SHADOW_LENGTH_MM, Materials, load_materials
 
 REGION_MM = -3.0, FURTHEST_REACH_MM
 
@@ -32,6 +35,8 @@ _USUAL_STRENGTH, _SHARE_OF_STEP = 3.5, 0.55
 _STRENGTH_SD = 0.25  # of its logarithm
 
 Grid = tuple[np.ndarray, np.ndarray]  # along and ahead, in mm
+_WHOLE_STRIP = 192, 144  # cells: L1-L4 and the region, with margins
+_MOST_AORTAS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,3 +172,12 @@ def _texture(grey: np.ndarray, band: np.ndarray) -> float:
 
 def _any(layers: list[Layer], rng: np.random.Generator) -> Layer:
     return layers[rng.integers(len(layers))]
+
+
+def labelled_strips(
+    sheet: StrPath, frontal: StrPath | None = None, *, count: int, seed: int = 0
+) -> Iterator[Scene]:
+    """Each has `.strip`, `.mask` and `.source`. With another seed than training had, its aortas are new."""
+    materials = load_materials(sheet, frontal, min(count, _MOST_AORTAS), seed)
+    for number in range(count):
+        yield compose_scene(materials, _WHOLE_STRIP, generator(seed, "strips", number))
