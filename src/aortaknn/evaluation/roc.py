@@ -62,29 +62,24 @@ class Ranking(NamedTuple):
 
     auc: np.ndarray
     average_precision: np.ndarray
+    scale: Scale = ZERO_TO_ONE
 
     def minus(self, other: "Ranking") -> "Ranking":
         """Paired differences: both must come from the same films and seed."""
-        return _Difference(self.auc - other.auc, self.average_precision - other.average_precision)
+        return Ranking(
+            self.auc - other.auc, self.average_precision - other.average_precision, MINUS_ONE_TO_ONE
+        )
 
     def columns(self, suffix: str = "") -> dict[str, float]:
         columns: dict[str, float] = {}
-        for name, values in self._asdict().items():
-            low, high = interval(values, self._scale())
+        for name, values in (("auc", self.auc), ("average_precision", self.average_precision)):
+            low, high = interval(values, self.scale)
             columns |= {
                 name + suffix: float(values[0]),
                 f"{name}{suffix}_low": low,
                 f"{name}{suffix}_high": high,
             }
         return columns
-
-    def _scale(self) -> Scale:
-        return ZERO_TO_ONE
-
-
-class _Difference(Ranking):
-    def _scale(self) -> Scale:
-        return MINUS_ONE_TO_ONE
 
 
 def ranking(histograms: Sequence[np.ndarray], patients: Sequence[str] = (), seed: int = 0) -> Ranking:

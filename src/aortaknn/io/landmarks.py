@@ -13,11 +13,10 @@ from aortaknn.film import CORNERS, VERTEBRAE
 from aortaknn.io import markups
 from aortaknn.io.belonging import Target
 from aortaknn.io.corner_names import NAMES, corner_named, vertebra_named
-from aortaknn.io.documents import load_json, load_xml
+from aortaknn.io.documents import labelme_warnings, load_json, load_xml
 from aortaknn.io.guards import MAX_SHEET_BYTES, check_limit, reading
 from aortaknn.io.kinds import kind_of
 from aortaknn.io.markups import Point
-from aortaknn.io.named_images import labelme_warnings
 from aortaknn.io.projecting import ADULT_SPINE_MM, in_image, project, spine_length
 from aortaknn.io.radiograph import Radiograph
 from aortaknn.io.spreadsheet import read_spreadsheet

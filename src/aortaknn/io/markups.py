@@ -10,7 +10,7 @@ import numpy as np
 from aortaknn._base.errors import InputError
 from aortaknn.io.belonging import Target
 from aortaknn.io.corner_names import corner_named
-from aortaknn.io.named_images import coco_annotations, cvat_image
+from aortaknn.io.documents import coco_annotations, cvat_image
 from aortaknn.io.world import RAS_TO_LPS
 
 Point = tuple[str, np.ndarray]  # its name, and (x, y) in pixels or its place in the world

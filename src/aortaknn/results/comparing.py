@@ -15,8 +15,7 @@ from aortaknn.evaluation.raters import model_comparison, rater_tables
 from aortaknn.evaluation.readings import BUNDLED, MASKS, SOFTWARE, Reading
 from aortaknn.evaluation.roc import by_area, ranking
 from aortaknn.io.study import NOT_INDEPENDENT
-from aortaknn.results.figures.detectors import pixel_figure
-from aortaknn.results.figures.scores import agreement_figure, detection_figure, rater_figure
+from aortaknn.results.figures.scores import agreement_figure, detection_figure, pixel_figure, rater_figure
 from aortaknn.results.judging import JudgedFilm
 from aortaknn.results.outputs import Outputs
 

@@ -27,18 +27,21 @@ class Canvas:
     x runs from the belly to the back and y from head to foot, both in mm.
     """
 
+    height_mm, width_mm = HEIGHT_MM, WIDTH_MM
+    centres_noise = True
+
     def __init__(self, spacing_mm: float) -> None:
         self.spacing_mm = spacing_mm
-        self.shape = round(HEIGHT_MM / spacing_mm), round(WIDTH_MM / spacing_mm)
+        self.shape = round(self.height_mm / spacing_mm), round(self.width_mm / spacing_mm)
         self.y = np.arange(self.shape[0], dtype=np.float32)[:, None] * spacing_mm
         self.x = np.arange(self.shape[1], dtype=np.float32)[None, :] * spacing_mm
         self.water = np.zeros(self.shape, dtype=np.float32)
 
     def noise(self, rng: np.random.Generator, size_mm: float, stretch: float = 1.0) -> np.ndarray:
         """A smooth field of unit variance with blobs of about `size_mm`, `stretch` times as tall as wide."""
-        coarse = int(HEIGHT_MM / (size_mm * stretch)) + 2, int(WIDTH_MM / size_mm) + 2
+        coarse = int(self.height_mm / (size_mm * stretch)) + 2, int(self.width_mm / size_mm) + 2
         field = ndimage.gaussian_filter(rng.standard_normal(coarse, dtype=np.float32), 0.8, mode="wrap")
-        field = (field - field.mean()) / field.std()
+        field = (field - field.mean() if self.centres_noise else field) / field.std()
         return np.asarray(Image.fromarray(field).resize(self.shape[::-1], Image.Resampling.BICUBIC))
 
     def local(

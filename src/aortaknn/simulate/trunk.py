@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from PIL import Image
 from scipy import ndimage
 
 from aortaknn._base.runtime import generator
@@ -12,7 +11,6 @@ from aortaknn.simulate.canvas import Canvas, chord, ramp
 from aortaknn.simulate.column import MOBILE_LEVELS, Body, column_shadow, stack_column
 from aortaknn.simulate.girdles import pelvis_shadow, rib_shadow
 
-_HEIGHT_MM, _WIDTH_MM = 780.0, 340.0
 _SACRAL_PLATE_MM = np.array([200.0, 600.0])
 _TEXTURE_WATER_MM = {25.0: 3.5, 8.0: 1.5, 3.0: 0.9}  # by the size of its blobs in mm
 
@@ -25,19 +23,8 @@ class SimulatedTrunk:
 
 
 class _TallCanvas(Canvas):
-    def __init__(self, spacing_mm: float) -> None:
-        self.spacing_mm = spacing_mm
-        self.shape = round(_HEIGHT_MM / spacing_mm), round(_WIDTH_MM / spacing_mm)
-        self.y = np.arange(self.shape[0], dtype=np.float32)[:, None] * spacing_mm
-        self.x = np.arange(self.shape[1], dtype=np.float32)[None, :] * spacing_mm
-        self.water = np.zeros(self.shape, dtype=np.float32)
-
-    def noise(self, rng: np.random.Generator, size_mm: float, stretch: float = 1.0) -> np.ndarray:
-        coarse = int(_HEIGHT_MM / (size_mm * stretch)) + 2, int(_WIDTH_MM / size_mm) + 2
-        field = ndimage.gaussian_filter(rng.standard_normal(coarse, dtype=np.float32), 0.8, mode="wrap")
-        return np.asarray(
-            Image.fromarray(field / field.std()).resize(self.shape[::-1], Image.Resampling.BICUBIC)
-        )
+    height_mm, width_mm = 780.0, 340.0
+    centres_noise = False  # as the bundled spine finder was trained
 
 
 def simulate_trunk(number: int, seed: int, spacing_mm: float = 1.0) -> SimulatedTrunk:

@@ -83,7 +83,7 @@ def write_comparison(
     import pandas as pd
 
     from aortaknn._base.tables import write_table
-    from aortaknn.results.figures.detectors import pixel_figure
+    from aortaknn.results.figures.scores import pixel_figure
 
     stored = {name: histogram for path in folds for name, histogram in read_arrays(path).items()}
     in_pixels, pixel_mm2 = defaultdict(list), []

@@ -16,7 +16,7 @@ from aortaknn.io.annotations.labels import (
     runs,
 )
 from aortaknn.io.belonging import Target
-from aortaknn.io.named_images import coco_annotations
+from aortaknn.io.documents import coco_annotations
 from aortaknn.io.polygons import fill_rings, rectangle, rotated
 
 

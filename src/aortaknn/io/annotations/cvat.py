@@ -16,9 +16,8 @@ from aortaknn.io.annotations.labels import (
     runs,
 )
 from aortaknn.io.belonging import Target
-from aortaknn.io.documents import load_xml
+from aortaknn.io.documents import cvat_image, load_xml
 from aortaknn.io.guards import check_pixels
-from aortaknn.io.named_images import cvat_image
 from aortaknn.io.polygons import ellipse, rectangle, rotated
 
 _ERASER = "background"  # as in CVAT's own export of masks

@@ -9,8 +9,8 @@ import numpy as np
 
 from aortaknn.io.annotations.labels import Annotation, Painter, Shape, Unreadable, outline, patch
 from aortaknn.io.belonging import Target
+from aortaknn.io.documents import labelme_warnings
 from aortaknn.io.guards import check_pixels
-from aortaknn.io.named_images import labelme_warnings
 from aortaknn.io.polygons import ellipse, rectangle
 
 

@@ -27,15 +27,10 @@ _MOST_COLUMNS = 7
 _PICTURE_INCHES, _PICTURE_DPI = (5, 6.5), 170
 
 
-def draw_film(axes: Axes, film: Film) -> None:
-    """The film round its region, in true proportions. The axes' coordinates are the film's pixels."""
-    _draw(axes, thumbnail(film, size=1200), named=True)
-
-
 def film_picture(film: Film, path: StrPath) -> None:
     """One film as a PNG, large enough to see whether its annotations fit."""
     figure, axes = panels(height=_PICTURE_INCHES[1], width=_PICTURE_INCHES[0])
-    draw_film(axes[0, 0], film)
+    _draw(axes[0, 0], thumbnail(film, size=1200), named=True)
     axes[0, 0].set_title(f"{shortened(film.id, 40)} (anterior: {film.anterior})")
     _legend(figure, film.landmarks is not None)
     letter(figure)

@@ -1,6 +1,6 @@
-"""Figures of how well scores agree with masks and readers, and how well deposits are detected."""
+"""Figures of how well scores agree with masks and readers, and how well pixels and deposits are detected."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from string import ascii_lowercase
 
@@ -11,13 +11,15 @@ from matplotlib.axes import Axes
 from aortaknn._base.storage import StrPath
 from aortaknn.detector.pictures.lettering import shortened
 from aortaknn.evaluation.readings import BUNDLED
-from aortaknn.results.figures.style import COLOURS, panels, save
+from aortaknn.evaluation.roc import curve, ranking
+from aortaknn.results.figures.style import COLOURS, legend_below, panels, save
 from aortaknn.scoring import CATEGORIES
 
 MOST_PAIRS_DRAWN = 3
 _ROW_HEIGHT = 2.7
 _LONGEST_NAME = 14
 _BLUE, _RED, _GREY = COLOURS[5], COLOURS[4], COLOURS[7]
+_LINES = [(COLOURS[4], "-"), (COLOURS[5], "--"), (COLOURS[2], "-."), (COLOURS[0], ":")]
 
 
 def agreement_figure(
@@ -114,7 +116,6 @@ def detection_figure(
     figure, ((deposits, pixels),) = panels(1, 2)
     values = measures.set_index("measure")
 
-    # At the lowest thresholds detections merge and stop being hits, and the curve would double back.
     curve = froc.sort_values(["false_per_film", "sensitivity"], kind="stable")
     curve = curve[curve["sensitivity"] >= curve["sensitivity"].cummax()]
     band = curve["false_per_film"], curve["sensitivity_low"], curve["sensitivity_high"]
@@ -180,3 +181,26 @@ def _quote(values: pd.DataFrame, measure: str, digits: int) -> str:
 
 def _number(value: float, digits: int) -> str:
     return f"{value:z.{digits}f}".replace("-", "−") if np.isfinite(value) else "n/a"
+
+
+def pixel_figure(histograms: Mapping[str, Sequence[np.ndarray]], stem: StrPath, note: str = "") -> None:
+    """ROC and precision-recall of whole maps, from each method's `map_histogram` of every film."""
+    figure, ((roc, precision),) = panels(1, 2, height=3.9 + 0.15 * len(histograms))
+    curves = []
+    for (method, films), (colour, dashes) in zip(histograms.items(), _LINES, strict=False):
+        points, pooled = pd.DataFrame({"method": method, **curve(films)}), ranking(films)
+        name, style = method.replace("_", " "), {"color": colour, "linestyle": dashes}
+        recall = points["true_positive_rate"]
+        roc.plot(points["false_positive_rate"], recall, label=f"{pooled.auc[0]:.3f}  {name}", **style)
+        precision.plot(
+            recall, points["precision"], label=f"{pooled.average_precision[0]:.3f}  {name}", **style
+        )
+        curves.append(points)
+    limits = {"xlim": (0, 1), "ylim": (0, 1.005)}
+    roc.set(
+        title="ROC, all region pixels", xlabel="False positive rate", ylabel="True positive rate", **limits
+    )
+    precision.set(title="Precision and recall", xlabel="Recall", ylabel="Precision", **limits)
+    legend_below(roc, "AUC")
+    legend_below(precision, "Average precision")
+    save(figure, stem, pd.concat(curves, ignore_index=True), note)

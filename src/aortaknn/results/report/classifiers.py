@@ -8,8 +8,7 @@ from aortaknn.detector.calibration import CALLED_SHARE
 from aortaknn.detector.features import FEATURE_SETS
 from aortaknn.detector.model import TRAINED_ON
 from aortaknn.results.report.facts import Facts, Row
-from aortaknn.results.report.references import Citations
-from aortaknn.results.report.wording import counted, listed
+from aortaknn.results.report.wording import Citations, counted, listed
 
 _FEATURES = {
     "derivatives": "scale-normalised Gaussian derivatives up to the third order",

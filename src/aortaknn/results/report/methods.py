@@ -11,8 +11,7 @@ from aortaknn.results.report.classifiers import (
     trained_detector,
 )
 from aortaknn.results.report.facts import Cohort, Facts, Row, is_checked
-from aortaknn.results.report.references import Citations
-from aortaknn.results.report.wording import contest, counted, listed, spread
+from aortaknn.results.report.wording import Citations, contest, counted, listed, spread
 
 
 def methods_text(facts: Facts) -> tuple[list[str], list[str]]:

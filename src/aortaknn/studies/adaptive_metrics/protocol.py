@@ -30,12 +30,7 @@ class FoldResult:
     settings: dict[str, Any] = field(default_factory=dict)  # those that no row states
 
     def save(self, path: StrPath) -> None:
-        rows = {
-            "films": self.films,
-            "checkpoints": self.checkpoints,
-            "hubness": self.hubness,
-            "settings": self.settings,
-        }
+        rows = {name: getattr(self, name) for name in ("films", "checkpoints", "hubness", "settings")}
         arrays = {
             "rows": json_array(rows),
             "histograms": np.concatenate(self.histograms),

@@ -7,8 +7,10 @@ from itertools import permutations
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtr
 
 from aortaknn._base.errors import unknown
+from aortaknn.evaluation.measures import ratio
 from aortaknn.hubness import POINT_TYPES, cooccurrence, hubness_statistics, point_types
 from aortaknn.studies.hubness.protocol import Trial
 
@@ -31,8 +33,8 @@ def fold_scores(trial: Trial, k: int) -> dict[str, np.ndarray]:
     hits = tally((first_cell + trial.labels)[predictions == trial.labels])
     return {
         "accuracy": hits.sum(axis=2) / actual.sum(axis=2),
-        "balanced_accuracy": np.nanmean(_ratio(hits, actual), axis=2),
-        "macro_f1": np.nanmean(_ratio(2 * hits, actual + predicted), axis=2),
+        "balanced_accuracy": np.nanmean(ratio(hits, actual), axis=2),
+        "macro_f1": np.nanmean(ratio(2 * hits, actual + predicted), axis=2),
     }
 
 
@@ -41,8 +43,6 @@ def corrected_p_value(differences: np.ndarray, folds: int) -> float:
 
     t = δ / √((1/G + 1/(folds − 1))·s²), over the G per-fold differences with mean δ and variance s².
     """
-    from scipy.special import stdtr
-
     count, mean, variance = len(differences), differences.mean(), differences.var(ddof=1)
     if variance == 0:
         return float(mean == 0)
@@ -79,7 +79,7 @@ def scores_by_k(trial: Trial) -> pd.DataFrame:
 def accuracy_by_point_type(trial: Trial) -> pd.DataFrame:
     """Pooled over folds and repeats. A type without points has no accuracy."""
     members = point_types(trial.neighbors, trial.labels)[:, None] == np.array(POINT_TYPES)
-    accuracies = _ratio((_at(trial, trial.k) == trial.labels).mean(axis=1) @ members, members.sum(axis=0))
+    accuracies = ratio((_at(trial, trial.k) == trial.labels).mean(axis=1) @ members, members.sum(axis=0))
     rows = [
         (vote, *cells)
         for vote, row in zip(trial.votes, accuracies, strict=True)
@@ -93,7 +93,7 @@ def scores_by_class(trial: Trial) -> pd.DataFrame:
     sizes, tables = np.bincount(trial.labels), []
     for vote, predictions in zip(trial.votes, _at(trial, trial.k), strict=True):
         hits = np.bincount(predictions[predictions == trial.labels], minlength=len(sizes))
-        precision = _ratio(hits, np.bincount(predictions.ravel(), minlength=len(sizes)))
+        precision = ratio(hits, np.bincount(predictions.ravel(), minlength=len(sizes)))
         scores = {"recall": hits / (sizes * len(predictions)), "precision": precision}
         tables.append(pd.DataFrame({"vote": vote, "class": trial.class_names, "points": sizes} | scores))
     return pd.concat(tables)
@@ -116,7 +116,3 @@ def for_each(trials: Mapping[str, Trial], table: Callable[[Trial], pd.DataFrame]
 
 def _at(trial: Trial, k: int) -> np.ndarray:
     return trial.predictions[trial.sweep.tolist().index(k)]
-
-
-def _ratio(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
-    return parts / np.where(wholes > 0, wholes, np.nan)
