@@ -41,7 +41,10 @@ class Body:
     def at(self, back: float, down: float) -> np.ndarray:
         """(x, y) of a point given in half-sides."""
         back_mm = back * self.half_depth * (1 - self.taper * down)
-        return self.centre + turned(back_mm, down * (self.half_height - back_mm * self.wedge / 2), self.angle)
+        return self.at_mm(back_mm, down * (self.half_height - back_mm * self.wedge / 2))
+
+    def at_mm(self, back: float, down: float) -> np.ndarray:
+        return self.centre + turned(back, down, self.angle)
 
     def corners(self) -> np.ndarray:
         """In the order of geometry.CORNERS."""

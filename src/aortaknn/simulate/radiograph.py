@@ -13,7 +13,8 @@ from aortaknn.simulate.abdomen import add_abdomen
 from aortaknn.simulate.aorta import VISIBLE_PATH_MM, Aorta, grow_aorta
 from aortaknn.simulate.canvas import Canvas
 from aortaknn.simulate.cohort import sheet_row
-from aortaknn.simulate.skeleton import Vertebra, add_skeleton, stack_vertebrae
+from aortaknn.simulate.column import Body
+from aortaknn.simulate.skeleton import add_skeleton, stack_vertebrae
 
 BITS = 12
 
@@ -94,12 +95,14 @@ def _burden(number: int, calcified: bool | None) -> float:
     return max(planned, _USUAL_BURDEN) if calcified else 0.0
 
 
-def _add_metal(canvas: Canvas, spine: dict[int, Vertebra], rng: np.random.Generator) -> None:
+def _add_metal(canvas: Canvas, spine: dict[int, Body], rng: np.random.Generator) -> None:
     has_clips, has_rod, has_ruler = rng.random(3) < (_CLIPS, _RODS, _RULERS)
     if has_clips:
-        canvas.water += _METAL_AS_WATER_MM * foreign.clips(canvas, spine[0].at(-rng.uniform(35, 70), 10), rng)
+        canvas.water += _METAL_AS_WATER_MM * foreign.clips(
+            canvas, spine[0].at_mm(-rng.uniform(35, 70), 10), rng
+        )
     if has_rod:
-        heads = np.array([spine[level].at(spine[level].half_depth + 20, -5) for level in (2, 3, 4)])
+        heads = np.array([spine[level].at_mm(spine[level].half_depth + 20, -5) for level in (2, 3, 4)])
         canvas.water += _METAL_AS_WATER_MM * foreign.rod_and_screws(canvas, heads, rng)
     if has_ruler:
         canvas.water += _WIRE_AS_WATER_MM * foreign.ruler(canvas, rng)

@@ -1,10 +1,9 @@
 """The bones: the spine from T11 to the sacrum, the lowest ribs and the iliac wings."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from aortaknn.simulate.canvas import HEIGHT_MM, Canvas, chord, ramp, turned
+from aortaknn.simulate.column import Body
 
 _LEVELS = range(-2, 6)  # T11 to S1, where L1 is 0
 # Posterior elements as ellipsoids, in mm: (behind the body, below its centre, half-length, half-height, tilt)
@@ -16,24 +15,7 @@ _SLIPPED_SPINES, _SLIP_MM = 0.35, (3.0, 8.0)
 _LONGEST_SPUR_MM = 8.0
 
 
-@dataclass(frozen=True)
-class Vertebra:
-    centre: np.ndarray  # (x, y) in mm
-    angle: float
-    half_depth: float
-    half_height: float
-
-    def at(self, back: float, down: float) -> np.ndarray:
-        return self.centre + turned(back, down, self.angle)
-
-    def corners(self) -> np.ndarray:
-        """In the order of geometry.CORNERS."""
-        return np.array(
-            [self.at(i * self.half_depth, j * self.half_height) for i in (-1, 1) for j in (-1, 1)]
-        )
-
-
-def stack_vertebrae(rng: np.random.Generator) -> dict[int, Vertebra]:
+def stack_vertebrae(rng: np.random.Generator) -> dict[int, Body]:
     """The spine in lordosis, by level, with L1-L4 near the middle of the film."""
     size, lordosis, lean = rng.uniform(0.93, 1.07), rng.uniform(0.04, 0.12), rng.uniform(-0.12, 0.12)
     slipped_on = rng.choice([2, 3, 4], p=[0.15, 0.35, 0.5])  # the level on which those above slid forward
@@ -48,10 +30,10 @@ def stack_vertebrae(rng: np.random.Generator) -> dict[int, Vertebra]:
         position = position + 2 * step
     middle = (shapes[0][0] + shapes[3][0]) / 2
     shift = np.array([rng.uniform(92, 104), HEIGHT_MM / 2 + rng.uniform(-14, 0)]) - middle
-    return {level: Vertebra(centre + shift, *rest) for level, (centre, *rest) in shapes.items()}
+    return {level: Body(centre + shift, *rest) for level, (centre, *rest) in shapes.items()}
 
 
-def add_skeleton(canvas: Canvas, spine: dict[int, Vertebra], rng: np.random.Generator) -> None:
+def add_skeleton(canvas: Canvas, spine: dict[int, Body], rng: np.random.Generator) -> None:
     density, degeneration = rng.uniform(0.7, 1.25), rng.uniform(0.2, 1.0)
     trabeculae = 1 + 0.06 * canvas.noise(rng, 0.6, stretch=2.5) + 0.07 * canvas.noise(rng, 2.5)
     warp = canvas.noise(rng, 6)
@@ -64,13 +46,13 @@ def add_skeleton(canvas: Canvas, spine: dict[int, Vertebra], rng: np.random.Gene
         _add_process(canvas, bone, vertebra, np.multiply(_SPINOUS_PROCESS, rng.uniform(0.9, 1.1, 5)), 4, warp)
     for _side in range(2):
         for level in (-2, -1):
-            root = spine[level].at(spine[level].half_depth + 25, 0) + rng.normal(0, 5, 2)
+            root = spine[level].at_mm(spine[level].half_depth + 25, 0) + rng.normal(0, 5, 2)
             bone += rib(canvas, root, rng.uniform(0.45, 1.3), rng)
         _add_iliac_wing(canvas, bone, spine[4], warp, rng)
     canvas.water += density * trabeculae * bone
 
 
-def _add_body(canvas: Canvas, bone: np.ndarray, vertebra: Vertebra, spurs_mm: np.ndarray) -> None:
+def _add_body(canvas: Canvas, bone: np.ndarray, vertebra: Body, spurs_mm: np.ndarray) -> None:
     """A waisted cylinder of spongy bone in a cortical shell, with an osteophyte at each front corner."""
     window, back, down = canvas.local(vertebra.centre, vertebra.angle, 34)
     across, height = back / vertebra.half_depth, down / vertebra.half_height
@@ -88,10 +70,10 @@ def _add_body(canvas: Canvas, bone: np.ndarray, vertebra: Vertebra, spurs_mm: np
 
 
 def _add_process(
-    canvas: Canvas, bone: np.ndarray, vertebra: Vertebra, part: np.ndarray, water_mm: float, warp: np.ndarray
+    canvas: Canvas, bone: np.ndarray, vertebra: Body, part: np.ndarray, water_mm: float, warp: np.ndarray
 ) -> None:
     behind, below, length, height, tilt = part.tolist()
-    centre = vertebra.at(vertebra.half_depth + behind, below)
+    centre = vertebra.at_mm(vertebra.half_depth + behind, below)
     window, u, v = canvas.local(centre, vertebra.angle + tilt, 1.4 * length)
     squared = (u / length) ** 2 + (v / height) ** 2 + 0.2 * warp[window]
     bone[window] += water_mm * (1.7 * chord(squared) - 0.8 * chord(squared / 0.7))
@@ -109,7 +91,7 @@ def rib(canvas: Canvas, root: np.ndarray, slope: float, rng: np.random.Generator
 
 
 def _add_iliac_wing(
-    canvas: Canvas, bone: np.ndarray, fifth_lumbar: Vertebra, warp: np.ndarray, rng: np.random.Generator
+    canvas: Canvas, bone: np.ndarray, fifth_lumbar: Body, warp: np.ndarray, rng: np.random.Generator
 ) -> None:
     x, y = (fifth_lumbar.centre + rng.normal((5, -20), (8, 6))).tolist()
     below_crest = canvas.y - y - (canvas.x - x) ** 2 / rng.uniform(130, 220) + 0.4 * warp
