@@ -4,8 +4,13 @@ import pytest
 from aortaknn.detector import Recipe
 from aortaknn.detector.adapting import bundled_detector
 from aortaknn.detector.features.strip import straighten
-from aortaknn.detector.from_readings import GradedFilm, fit_to_readers
-from aortaknn.detector.graded import MARGIN_MM, clear_walls, inserted_examples
+from aortaknn.detector.from_readings import (
+    MARGIN_MM,
+    GradedFilm,
+    clear_walls,
+    fit_to_readers,
+    inserted_examples,
+)
 from aortaknn.scoring import CELLS, score_film
 from aortaknn.simulate import simulate_film
 

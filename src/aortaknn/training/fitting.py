@@ -12,8 +12,7 @@ from aortaknn._base.storage import read_json
 from aortaknn._base.tables import read_table, write_table
 from aortaknn.detector import Model, Recipe, load_model, save_model
 from aortaknn.detector.features import Examples
-from aortaknn.detector.from_readings import fit_to_readers
-from aortaknn.detector.graded import INSERTED
+from aortaknn.detector.from_readings import INSERTED, fit_to_readers
 from aortaknn.detector.training import FALLBACK_FEATURES, fit_detector, fit_detectors
 from aortaknn.results.outputs import Outputs
 from aortaknn.training.graded import graded_films

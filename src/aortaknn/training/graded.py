@@ -13,8 +13,7 @@ from aortaknn._base.storage import json_array, under, write_arrays
 from aortaknn.detector import analyse, load_model
 from aortaknn.detector.adapting import prepare
 from aortaknn.detector.features.strip import Strip, straighten
-from aortaknn.detector.from_readings import GradedFilm
-from aortaknn.detector.graded import clear_walls, inserted_examples
+from aortaknn.detector.from_readings import GradedFilm, clear_walls, inserted_examples
 from aortaknn.io.quality import duplicate_warnings, pixel_digest
 from aortaknn.training.films import Source, read_raw
 from aortaknn.training.pools import Entry
