@@ -38,6 +38,12 @@ def test_training_writes_a_network_that_takes_any_size(tmp_path, monkeypatch):
     assert cells.shape == (1, layout.CHANNELS, 8, 6) and np.isfinite(cells).all()
 
 
+def test_a_sheet_may_be_named_from_the_folder_above(tmp_path, monkeypatch):
+    sheet, _ = write_study(tmp_path, layout.LEVELS[layout.L1 :])
+    monkeypatch.chdir(tmp_path.parent)
+    assert len(examples.labelled_films(sheet.relative_to(tmp_path.parent))) == 1
+
+
 def test_a_film_without_its_sacrum_is_refused(tmp_path):
     with pytest.raises(InputError, match="S1"):
         recipe.train_spine_finder(*write_study(tmp_path, ("L1", "L2", "L3", "L4")), tmp_path / "spine.onnx")

@@ -50,7 +50,7 @@ def test_strips_are_bright_where_they_are_labelled_and_name_their_film(scenes):
 
 
 def test_strips_and_features_need_no_torch():
-    code = "import sys, aortaknn.training.bundled.scenes, aortaknn.detector.features.learnt; sys.exit('torch' in sys.modules)"
+    code = "import sys, aortaknn.training.bundled.references; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -34,8 +34,8 @@ def labelled_films(sheet: Path) -> list[Example]:
     for row in read_sheet(sheet):
         if row.landmarks is None:
             raise InputError(f"{sheet}: {row.id} has no landmarks, and the spine finder learns from them.")
-        bodies = _read_bodies(sheet.parent / row.landmarks)
-        examples.append(_example(read_radiograph(sheet.parent / row.image).pixels, bodies))
+        bodies = _read_bodies(Path(row.landmarks))
+        examples.append(_example(read_radiograph(row.image).pixels, bodies))
     return examples
 
 
