@@ -14,7 +14,6 @@ import aortaknn
 from aortaknn._base.errors import InputError
 from aortaknn._base.storage import StrPath, json_array, under, write_arrays
 from aortaknn.classifier.knn import Knn
-from aortaknn.detector import model_formats
 from aortaknn.detector.bundled import BUNDLED, FILTERS_FILE, MODEL_FILE
 from aortaknn.detector.context import CONTEXT_COLUMNS, CONTEXT_VERSION
 from aortaknn.detector.detector import Detector
@@ -22,7 +21,14 @@ from aortaknn.detector.features import FEATURE_SETS
 from aortaknn.detector.features.patches import PATCH_SIDE
 from aortaknn.detector.method import Definitions, Recipe
 from aortaknn.detector.model import Model
-from aortaknn.detector.model_formats import Header, StoredDetector, UnusableModel
+from aortaknn.detector.model_formats import (
+    FORMAT_VERSION,
+    Header,
+    StoredDetector,
+    UnusableModel,
+    feature_sets_of,
+    stored_model,
+)
 from aortaknn.film.aorta import AortaPrior
 from aortaknn.io import ReadOptions
 from aortaknn.metrics import Metric
@@ -87,7 +93,7 @@ def load_model(path: StrPath | None = None) -> Model:
             header = json.loads(str(archive["header"]))
             _require(header["format"] == _FORMAT and header["format_version"] >= 1)
             arrays = dict(archive)
-        stored = model_formats.stored_model(header, arrays)
+        stored = stored_model(header, arrays)
         detectors = {
             name: _detector(one, under(f"{name}.", arrays), path.with_name(FILTERS_FILE))
             for name, one in stored.detectors.items()
@@ -120,7 +126,7 @@ def model_digest(model: Model) -> str:
 def _contents(model: Model) -> tuple[Header, dict[str, np.ndarray]]:
     header = {
         "format": _FORMAT,
-        "format_version": model_formats.FORMAT_VERSION,
+        "format_version": FORMAT_VERSION,
         "detectors": {name: _described(detector) for name, detector in model.detectors.items()},
         "asked_for": model.asked_for,
         "read_options": asdict(model.read_options),
@@ -138,9 +144,7 @@ def _described(detector: Detector) -> Header:
     recipe, network = detector.recipe, detector.definitions.network
     return {
         "recipe": asdict(recipe),
-        "feature_versions": {
-            name: FEATURE_SETS[name].version for name in model_formats.feature_sets_of(asdict(recipe))
-        },
+        "feature_versions": {name: FEATURE_SETS[name].version for name in feature_sets_of(asdict(recipe))},
         "context_version": CONTEXT_VERSION,
         "aorta": asdict(detector.definitions.aorta),
         "smoothing_mm": detector.definitions.smoothing_mm,
@@ -168,9 +172,7 @@ def _arrays(detector: Detector) -> dict[str, np.ndarray]:
 
 def _detector(stored: StoredDetector, arrays: Mapping[str, np.ndarray], network_file: Path) -> Detector:
     recipe = Recipe(**stored.recipe)
-    widths = [
-        len(FEATURE_SETS[name].names(recipe.scales)) for name in model_formats.feature_sets_of(stored.recipe)
-    ]
+    widths = [len(FEATURE_SETS[name].names(recipe.scales)) for name in feature_sets_of(stored.recipe)]
 
     def knn(stage: str, columns: int, k: int, vote: str) -> Knn:
         components, references = arrays[f"{stage}.components"], arrays[f"{stage}.references"]

@@ -58,7 +58,8 @@ class StoredModel(Struct):
     def __post_init__(self) -> None:
         """Its settings have the limits of the config's."""
         cutoffs = list(self.category_cutoffs)
-        settings = self.read_options | {"min_deposit_mm2": self.min_deposit_mm2, "category_cutoffs": cutoffs}
+        scoring: Header = {"min_deposit_mm2": self.min_deposit_mm2, "category_cutoffs": cutoffs}
+        settings = self.read_options | scoring
         for name, detector in self.detectors.items():
             _check_versions(name, detector)
             scales = {key: detector.recipe[key] for key in ("scales", "scale_unit")}
