@@ -25,19 +25,11 @@ def fit(network: Network, sources: Sources, steps: int, rng: np.random.Generator
     kernels = {name: weight for name, weight in learnt.items() if weight.ndim == 4 and "head" not in name}
     for kernel in kernels.values():
         _normalise(kernel)
-    pretrained = Muon(
-        [kernel for name, kernel in kernels.items() if "backbone" in name], _PRETRAINED_RATE, _DECAY
-    )
-    new = Muon([kernel for name, kernel in kernels.items() if "backbone" not in name], _NEW_RATE, _DECAY)
-    others = torch.optim.Adam([weight for name, weight in learnt.items() if name not in kernels], _OTHER_RATE)
-    descend(
-        network,
-        lambda: _loss(network, *draw_batch(sources, rng)),
-        [pretrained, new],
-        others,
-        steps,
-        _WARM_UP_STEPS,
-    )
+    pretrained = [kernel for name, kernel in kernels.items() if "backbone" in name]
+    new = [kernel for name, kernel in kernels.items() if "backbone" not in name]
+    muons = Muon(pretrained, _PRETRAINED_RATE, _DECAY), Muon(new, _NEW_RATE, _DECAY)
+    adam = torch.optim.Adam([weight for name, weight in learnt.items() if name not in kernels], _OTHER_RATE)
+    descend(network, lambda: _loss(network, *draw_batch(sources, rng)), muons, adam, steps, _WARM_UP_STEPS)
 
 
 @torch.no_grad()
