@@ -32,11 +32,12 @@ def _run(words: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="aortaknn", description=aortaknn.__doc__)
     parser.add_argument("--version", action="version", version=f"aortaknn {aortaknn.__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
+    chosen = next((word for word in words if not word.startswith("-")), None)
     for name in _COMMANDS:
         source = Path(__file__).with_name(f"{name}.py").read_bytes()
         summary = (ast.get_docstring(ast.parse(source)) or "").partition("\n")[0]
         command = commands.add_parser(name, help=summary, description=summary)
-        if words[:1] == [name]:
+        if name == chosen:
             module = import_module(f"{__name__}.{name}")
             module.add_arguments(command)
     if words[:1] == ["run"]:  # all that follows is Snakemake's, --help included
