@@ -100,4 +100,5 @@ def test_a_film_counts_by_its_area_whatever_its_resolution():
         )
         for study in studies
     )
-    np.testing.assert_allclose(one, other)
+    np.testing.assert_allclose(one.auc, other.auc)
+    np.testing.assert_allclose(one.average_precision, other.average_precision)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from aortaknn.detector.bundled import FILTERS_FILE, bundled_network
 from aortaknn.detector.features import learnt
 from aortaknn.detector.features.strip import interpolate, straighten
 from aortaknn.simulate import simulate_film
@@ -17,7 +18,7 @@ def film():
 @pytest.fixture(scope="module")
 def network():
     try:
-        return learnt.bundled_network()
+        return bundled_network(FILTERS_FILE)
     except FileNotFoundError:
         pytest.skip("the filters have not been trained")
 

@@ -9,8 +9,8 @@ from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 from PIL import Image, ImageDraw
 
+from aortaknn.detector.pictures import lettering, raster
 from aortaknn.film import Film
-from aortaknn.results.figures import lettering, raster
 from aortaknn.results.figures.films import film_picture
 from aortaknn.studies.adaptive_metrics import figures
 

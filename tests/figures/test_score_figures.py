@@ -6,7 +6,8 @@ import pytest
 from PIL import Image
 
 from aortaknn._base.tables import read_table
-from aortaknn.detector.pictures.overlay import write_overlay
+from aortaknn.detector.pictures.overlay import draw_overlay
+from aortaknn.detector.pictures.raster import write_picture
 from aortaknn.evaluation.agreement import agreement_tables
 from aortaknn.evaluation.detection import film_detection
 from aortaknn.evaluation.detection_tables import detection_tables
@@ -48,7 +49,7 @@ def test_detection_figure(tmp_path, mask, shown):
 
 
 def overlay(path, film, probability):
-    write_overlay(path, film, probability, score_film(film, probability >= 0.5), "Simulated")
+    write_picture(path, draw_overlay(film, probability, score_film(film, probability >= 0.5), "Simulated"))
     with Image.open(path) as picture:
         return np.asarray(picture.convert("RGB")).astype(int)
 

@@ -11,7 +11,7 @@ from aortaknn._base.tables import read_table
 from aortaknn.results.figures import style
 from aortaknn.results.outputs import Outputs
 from aortaknn.studies.hubness.dimensions import POINTS, K, dimension_study
-from aortaknn.studies.hubness.protocol import Trial, run_trial
+from aortaknn.studies.hubness.protocol import run_trial
 from aortaknn.studies.hubness.results import write_comparison
 
 SETTINGS = {"k": 7, "distance": "cosine", "folds": 3, "repeats": 1}
@@ -19,10 +19,8 @@ SETTINGS = {"k": 7, "distance": "cosine", "folds": 3, "repeats": 1}
 
 def test_the_tables_of_a_study_agree_with_scikit_learn_and_each_other(tmp_path, monkeypatch):
     monkeypatch.setattr("aortaknn.studies.hubness.figures.save", partial(style.save, formats=()))
-    run_trial("wine", None, 1, **SETTINGS).save(tmp_path / "trial.npz")
-    write_comparison(
-        Outputs(tmp_path).hubness, {"007": Trial.load(tmp_path / "trial.npz")}, "accuracy", "Test", "cosine"
-    )
+    run_trial(tmp_path / "trial.npz", "wine", None, 1, **SETTINGS)
+    write_comparison(Outputs(tmp_path), [tmp_path / "trial.npz"], ["007"], "accuracy", "Test", "cosine")
     table = read_table(tmp_path / "hubness/accuracy.csv")
     folds = RepeatedStratifiedKFold(n_splits=3, n_repeats=1, random_state=1)
     peer = cross_val_score(KNeighborsClassifier(7, metric="cosine"), *load_wine(return_X_y=True), cv=folds)
@@ -36,7 +34,7 @@ def test_the_tables_of_a_study_agree_with_scikit_learn_and_each_other(tmp_path, 
 def test_a_data_set_that_is_too_small_is_named(tmp_path):
     np.savez(tmp_path / "tiny.npz", X=np.eye(6), y=[0, 1] * 3)
     with pytest.raises(InputError, match=r"tiny\.npz: k = 7"):
-        run_trial("tiny", f"{tmp_path}/tiny.npz", 0, **SETTINGS)
+        run_trial(tmp_path / "trial.npz", "tiny", f"{tmp_path}/tiny.npz", 0, **SETTINGS)
 
 
 def test_hubness_grows_with_dimension_while_the_totals_stay():
