@@ -54,9 +54,8 @@ def main():
         repeat_films(out, films)
         for later in sorted(Path(scratch).glob("later*")):
             print("Adding one film: {:.1f} s, {:.0f} MB".format(*predicted(later / "images", "--out", out)))
-        print(
-            f"Rows of explanations.csv: {len((out / 'tables/explanations.csv').read_bytes().splitlines()) - 1}"
-        )
+        rows = (out / "tables/explanations.csv").read_bytes().count(b"\n") - 1
+        print(f"Rows of explanations.csv: {rows}")
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         for _ in range(3):
             print(f"From the command to the review page's list: {seconds_to_the_list(page, out):.1f} s")

@@ -12,7 +12,15 @@ from pathlib import Path
 import aortaknn
 from aortaknn._base.errors import InputError
 
-_COMMANDS = ("run", "init", "check", "predict", "evaluate", "review", "train")
+_COMMANDS = {
+    "run": "run the workflow in this folder",
+    "init": "start a study",
+    "check": "list all the problems of a study's files",
+    "predict": "score films",
+    "evaluate": "compare the scores with readers' grades or with masks",
+    "review": "check and correct scored films in your browser",
+    "train": "make the bundled files again",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -28,17 +36,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(words: list[str]) -> int:
-    """Only the chosen subcommand is imported. The others' summaries are read from their sources."""
     parser = argparse.ArgumentParser(prog="aortaknn", description=aortaknn.__doc__)
     parser.add_argument("--version", action="version", version=f"aortaknn {aortaknn.__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     chosen = next((word for word in words if not word.startswith("-")), None)
-    for name in _COMMANDS:
-        source = Path(__file__).with_name(f"{name}.py").read_bytes()
-        summary = (ast.get_docstring(ast.parse(source)) or "").partition("\n")[0]
-        command = commands.add_parser(name, help=summary, description=summary)
-        if name == chosen:
+    for name, summary in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary)
+        if name == chosen:  # the others' libraries would delay it
             module = import_module(f"{__name__}.{name}")
+            command.description = module.__doc__
             module.add_arguments(command)
     if words[:1] == ["run"]:  # all that follows is Snakemake's, --help included
         return module.run(argparse.Namespace(snakemake=words[1:]))

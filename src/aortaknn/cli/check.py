@@ -5,15 +5,24 @@ import csv
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from aortaknn._base.cells import as_text
 from aortaknn._base.errors import InputError
-
-if TYPE_CHECKING:
-    from aortaknn.film import Film
-    from aortaknn.io.options import ReadOptions
-    from aortaknn.io.raw import RawFilm
-    from aortaknn.io.sheet import SheetRow
+from aortaknn.detector import load_model
+from aortaknn.detector.doubts.flags import FLAGS, corner_flags
+from aortaknn.detector.locating import located
+from aortaknn.film import Film
+from aortaknn.io import cohort, file_token
+from aortaknn.io.options import ReadOptions
+from aortaknn.io.patients import UnnamedPatientsError
+from aortaknn.io.quality import duplicate_warnings, pixel_digest
+from aortaknn.io.raw import NO_SPACING, RawFilm, read_row
+from aortaknn.io.sheet import SheetRow, format_spacing, parse_sheet
+from aortaknn.pipeline.configuring import absurd_settings, configured
+from aortaknn.pipeline.study import Study
+from aortaknn.results.figures.films import film_picture, is_film_picture
+from aortaknn.settings import stated
 
 _COLUMNS = ("id", "rows", "columns", "spacing_mm", "region_pixels", "mask_pixels")
 
@@ -38,16 +47,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from aortaknn.detector import load_model
-    from aortaknn.io import cohort
-    from aortaknn.io.patients import UnnamedPatientsError
-    from aortaknn.io.quality import duplicate_warnings, pixel_digest
-    from aortaknn.io.raw import NO_SPACING, read_row
-    from aortaknn.io.sheet import parse_sheet
-    from aortaknn.pipeline.configuring import absurd_settings
-    from aortaknn.pipeline.study import Study
-    from aortaknn.settings import stated
-
     settings = _settings(arguments)
     sheet = parse_sheet(arguments.sheet)
     rows, problems = sheet.sound_rows, sheet.complaints
@@ -93,8 +92,6 @@ def run(arguments: argparse.Namespace) -> int:
         planes.append((row.id, raw.spacing_plane))
         calcium += [] if film.mask is None else [film.mask.any()]
         if arguments.draw:
-            from aortaknn.results.figures.films import film_picture
-
             film_picture(film, _picture_path(arguments.draw, row))
     if calcium and not any(calcium) and (not study or study.inputs.has_experiment):
         untrainable.append("No mask has calcium inside its region.")
@@ -112,8 +109,6 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    from aortaknn.pipeline.configuring import configured
-
     typed = {}
     for pair in arguments.config:
         key, equals, value = pair.partition("=")
@@ -124,20 +119,14 @@ def _settings(arguments: argparse.Namespace) -> dict[str, Any]:
     return configured(typed | {"samples": arguments.sheet}, files)
 
 
-def _located(raw: "RawFilm", options: "ReadOptions") -> "Film":
-    from aortaknn.detector.doubts.flags import FLAGS, corner_flags
-    from aortaknn.detector.locating import located
-
+def _located(raw: RawFilm, options: ReadOptions) -> Film:
     place = located(raw, options)
     flags = corner_flags(place) if raw.finds_landmarks and raw.landmarks is None else ()
     warnings = [f"Flag {flag}: {FLAGS[flag]}." for flag in sorted(flags)]
     return replace(place.film, warnings=(*warnings, *place.film.warnings))
 
 
-def _summary(film: "Film") -> tuple[object, ...]:
-    from aortaknn._base.cells import as_text
-    from aortaknn.io.sheet import format_spacing
-
+def _summary(film: Film) -> tuple[object, ...]:
     mask_pixels = "" if film.mask is None else film.mask.sum()
     return (
         as_text(film.id),
@@ -148,16 +137,12 @@ def _summary(film: "Film") -> tuple[object, ...]:
     )
 
 
-def _picture_path(folder: Path, row: "SheetRow") -> Path:
-    from aortaknn.io import file_token
-
+def _picture_path(folder: Path, row: SheetRow) -> Path:
     return folder / f"{file_token(row.id)}.png"
 
 
-def _refuse_overwriting(folder: Path, rows: "list[SheetRow]") -> None:
+def _refuse_overwriting(folder: Path, rows: list[SheetRow]) -> None:
     """Images and masks are often named <id>.png too."""
-    from aortaknn.results.figures.films import is_film_picture
-
     if folder.is_file():
         raise InputError(f"--draw {folder} is a file. Name a folder.")
     inputs = {

@@ -6,6 +6,12 @@ import sys
 from pathlib import Path
 
 from aortaknn._base.errors import InputError
+from aortaknn._base.storage import write_text
+from aortaknn.io.appending import append_rows, present_sheet
+from aortaknn.io.drafting import draft_rows, fill_patients, sheet_text
+from aortaknn.io.names import listing
+from aortaknn.io.sheet import COLUMNS, Sheet
+from aortaknn.settings import default_config_text, read_config
 
 _FOLDERS = {"image": "images", "mask": "masks", "region": "regions", "landmarks": "landmarks"}
 
@@ -26,11 +32,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from aortaknn._base.storage import write_text
-    from aortaknn.io.drafting import draft_rows, fill_patients, sheet_text
-    from aortaknn.io.sheet import COLUMNS, Sheet
-    from aortaknn.settings import default_config_text
-
     folder = arguments.directory
     config, sheet = folder / "config.yaml", folder / "samples.csv"
     if folder.is_file():
@@ -58,10 +59,6 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _add(sources: dict[str, Path], sheet: Path) -> int:
-    from aortaknn.io.appending import append_rows, present_sheet
-    from aortaknn.io.drafting import draft_rows, fill_patients
-    from aortaknn.io.names import listing
-
     if not sources:
         raise InputError("Give --images: the folder in which to look for new films.")
     present = present_sheet(sheet)
@@ -78,8 +75,6 @@ def _add(sources: dict[str, Path], sheet: Path) -> int:
 
 
 def _sheet_of(config: Path, usual: Path) -> Path:
-    from aortaknn.settings import read_config
-
     named = read_config(config).get("samples") if config.is_file() else None
     return config.parent / str(named) if named else usual
 
