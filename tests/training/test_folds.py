@@ -118,6 +118,13 @@ def test_films_without_landmarks_are_named_and_not_counted_as_training_the_detec
     assert read_json(tmp_path / "facts.json")["cohort"]["with_landmarks"] == 4
 
 
+def test_one_annotation_on_two_images_stops_the_study(stored, tmp_path):
+    same = {"marks": [["mask", "all.xml", "digest"]]}
+    films = with_summaries(stored[1], tmp_path, sim0001=same, sim0004=same)
+    with pytest.raises(InputError, match=r"'sim0001', 'sim0004' hold different images.*all\.xml"):
+        check_study(films, tmp_path / "said.json", PATIENTS, detector_needs_frame=True)
+
+
 def test_masks_without_calcium_stop_the_study(stored, tmp_path):
     films = with_summaries(stored[1], tmp_path, **{row.id: {"calcium_points": 0} for row in stored[0]})
     with pytest.raises(InputError, match=r"calcium.*mask column.*can still be made"):

@@ -95,9 +95,10 @@ def run(arguments: argparse.Namespace) -> int:
             film_picture(film, _picture_path(arguments.draw, row))
     if calcium and not any(calcium) and (not study or study.inputs.has_experiment):
         untrainable.append("No mask has calcium inside its region.")
+    untrainable += cohort.shared_annotations(marks)
     if problems:  # they are what the plan stumbled on, or would make it say something else
         untrainable = []
-    warnings += duplicate_warnings(digests) + cohort.shared_annotation_warnings(marks)
+    warnings += duplicate_warnings(digests)
     warnings += cohort.mixed_plane_warnings(planes)
     warnings += [f"{reason} (This stops training, not prediction.)" for reason in untrainable]
     if arguments.strict and (stops_a_run or untrainable) and not problems:

@@ -6,6 +6,7 @@ from typing import Any
 
 from aortaknn._base.errors import InputError
 from aortaknn._base.storage import read_summary, write_json
+from aortaknn.io.cohort import shared_annotations
 from aortaknn.io.quality import duplicate_warnings
 
 Summary = Mapping[str, Any]  # as `stored.store_examples` wrote it
@@ -17,6 +18,8 @@ def check_study(
 ) -> list[str]:
     """Say what was noticed in the films with a mask."""
     films = list(map(read_summary, examples))
+    if shared := shared_annotations((film["id"], film["digest"], film["marks"]) for film in films):
+        raise InputError("\n".join(shared))
     warnings = [f"Row {film['id']!r}: {warning}" for film in films for warning in film["warnings"]]
     if detector_needs_frame and any(film["has_frame"] for film in films):
         warnings += [

@@ -12,6 +12,7 @@ from aortaknn._base.storage import json_array, write_arrays
 from aortaknn.detector.adapting import prepare
 from aortaknn.detector.features import Examples, extract_examples
 from aortaknn.io import ReadOptions
+from aortaknn.io.cohort import annotation_marks
 from aortaknn.io.quality import pixel_digest
 from aortaknn.io.thumbnails import thumbnail
 from aortaknn.training.films import Source, film_of, read_raw
@@ -41,6 +42,7 @@ def store_examples(
             "has_frame": film.frame is not None,
             "warnings": film.warnings,
             "checksums": read,
+            "marks": annotation_marks(raw.row, film),
             "settings": sampling | {"experiment_ahead_mm": own["region_ahead_mm"]},
         }
         if path == out[0]:
