@@ -1,13 +1,11 @@
 """The `aortaknn` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
-import ast
 import atexit
 import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from pathlib import Path
 
 import aortaknn
 from aortaknn._base.errors import InputError
