@@ -130,7 +130,7 @@ def test_a_film_is_read_then_located_then_labelled(tmp_path):
     assert moved.origins == Origins("PixelSpacing", "corrected", "landmarks") and moved.mask is None
 
 
-@pytest.mark.parametrize("kind", ["ragged", "fading", "block", "all", "collimator", "rotation"])
+@pytest.mark.parametrize("kind", ["ragged", "fading", "all", "block", "collimator", "rotation"])
 @pytest.mark.parametrize("is_negative", [False, True])
 def test_clipped_tissue_stays_in_the_band_and_borders_do_not(
     tmp_path, png, corners, landmark_text, kind, is_negative
@@ -141,7 +141,7 @@ def test_clipped_tissue_stays_in_the_band_and_borders_do_not(
         "ragged": columns + random.integers(0, 14, (200, 1)) > 50,
         "fading": np.clip((columns - rows / 4 - 10) / 60, 0, 1),
         "block": (rows < 100) | (columns > 55),
-        "all": columns > 60,
+        "all": columns > 60 + 2 * np.sin(rows / 6),  # up to the vertebrae, with their waists
         "collimator": columns > 40,
         "rotation": columns > rows / 3,
     }[kind]
@@ -150,4 +150,4 @@ def test_clipped_tissue_stays_in_the_band_and_borders_do_not(
     image = png(255 - pixels if is_negative else pixels)
     film = load_film(SheetRow("a", image, landmarks=str(tmp_path / "corners.csv"), spacing_mm=(1, 1)))
     band = box(17, 165, 27, 64, (200, 160))
-    assert_array_equal(film.region, band & shown if kind in ("collimator", "rotation") else band)
+    assert_array_equal(film.region, band & shown if kind in ("block", "collimator", "rotation") else band)

@@ -81,13 +81,24 @@ def test_a_level_outside_the_image_is_missing_not_zero(draw):
     score = scored(draw(STREAKS[1:], top_mm=-22))
     assert list(score.cells.values()) == [None, None, *GRADES[2:]]
     assert (score.aac24, score.aac8, score.category) == (None, None, None)
-    assert score.reason == "more than half of L1 is outside the image"
+    assert score.reason == "more than half of L1_anterior, L1_posterior is outside the image"
 
 
 def test_a_level_outside_the_region_is_missing_too(draw):
     film = draw(STREAKS)
     film.region[round(155 / 0.5) :] = False
-    assert scored(film).reason == "more than half of L4 is outside the region"
+    assert scored(film).reason == "more than half of L4_anterior, L4_posterior is outside the region"
+
+
+@pytest.mark.parametrize(
+    ("nearest", "furthest", "lost"),
+    [(-3, 34, None), (2, 18, None), (17, 35, None), (-3, 12, "anterior"), (22, 44, "posterior")],
+)
+def test_a_region_loses_only_a_wall_that_it_cannot_hold(draw, nearest, furthest, lost):
+    film = draw([])
+    ahead = film.frame.to_frame(*np.indices(film.region.shape))[1]
+    score = scored(replace(film, region=film.region & (ahead > nearest) & (ahead < furthest)))
+    assert score.cells == {name: None if name[3:] == lost else 0 for name in CELLS}
 
 
 def test_without_landmarks_or_pixel_size(draw):
@@ -131,5 +142,9 @@ def test_true_masks_of_real_films_give_their_known_scores(real_data):
         mask, region = (np.asarray(Image.open(folder / row[kind])) > 0 for kind in ("mask", "region"))
         corners = np.loadtxt(folder / row["landmarks"], delimiter=",", skiprows=1, usecols=(2, 3))
         film = Film(row["id"], mask, (float(row["spacing_mm"]),) * 2, region, mask, corners.reshape(4, 4, 2))
-        errors.append(abs(scored(film).aac24 - int(truth["aac24"])))
-    assert len(errors) == 14 and sum(error <= 1 for error in errors) >= 13
+        score = scored(film)
+        if row["id"] == "N39":
+            assert score.reason == "more than half of L4_anterior is outside the image"
+        else:
+            errors.append(abs(score.aac24 - int(truth["aac24"])))
+    assert len(errors) == 13 and sum(error <= 1 for error in errors) >= 12

@@ -31,6 +31,7 @@ class Film:
     warnings: tuple[str, ...] = ()
     origins: Origins = Origins()
     looks_inverted: bool = False  # its bone seems dark
+    hidden: np.ndarray | None = None  # bool: where a border, padding or a painted box covers the band
 
     @cached_property
     def frame(self) -> SpineFrame | None:

@@ -14,6 +14,8 @@ _SAMPLE_MM, _RIM_MM = 0.5, 3.0
 _MOST_RAGGED = 0.01  # of a border, between parts of the film
 _LEAST_STEP = 0.05  # of the film's contrast, from a border to the film beside it
 _MOST_HIDDEN = 0.85  # of the band: no one collimates up to the vertebrae
+_THINNEST_BOX_MM, _LEAST_BOX_MM2 = 3.0, 50.0
+_SIDE_MM, _LEAST_STRAIGHT = 6.0, 0.75  # a box's shortest side, and the share of its outline in such sides
 
 
 def inside_borders(pixels: np.ndarray) -> np.ndarray:
@@ -47,6 +49,42 @@ def band_inside_borders(pixels: np.ndarray, band: np.ndarray, spacing_mm: tuple[
     else:  # what is bright amid clipped tissue is calcium or bone
         band_left, white = band, white & ~clear_border(outside & ~is_dark)
     return band_left & ~white if is_border(white) else band_left
+
+
+def painted_boxes(pixels: np.ndarray, band: np.ndarray, spacing_mm: tuple[float, float]) -> np.ndarray:
+    """Areas of one grey with straight sides, such as an anonymiser paints. Clipped tissue is ragged."""
+    from scipy import ndimage
+
+    if not band.any():
+        return band
+    boxes, window = np.zeros_like(band), bounding_window(band)
+    step = max(1, int(_SAMPLE_MM / max(spacing_mm)))
+    grey, sample_mm = pixels[window][::step, ::step], step * max(spacing_mm)
+    size = max(3, round(_THINNEST_BOX_MM / sample_mm) | 1)
+    is_flat = ndimage.minimum_filter(grey, size) == ndimage.maximum_filter(grey, size)
+    areas = ndimage.maximum_filter(ndimage.label(is_flat)[0], size)
+    least_jump = _LEAST_STEP * np.ptp(pixels[:: len(pixels) // _SAMPLES_A_LINE + 1])
+    for number in np.flatnonzero(np.bincount(areas.ravel())[1:] * sample_mm**2 >= _LEAST_BOX_MM2) + 1:
+        area = ndimage.binary_fill_holes(areas == number)
+        rim, above = ndimage.maximum_filter(area, 2 * size + 1) & ~area, grey - np.median(grey[area])
+        if above[area].max() > 0:
+            continue  # calcium shows through clipped tissue, and not through paint
+        jump = np.median(abs(above[rim])) if rim.any() else np.inf
+        if jump < least_jump and (grey == np.roll(grey, 1, axis=1))[rim].mean() > 0.5:
+            continue  # the film beside it is flat too, from clipping or compression
+        with_ringing = area | (rim & (abs(above) < jump / 2))  # of a JPEG
+        if _has_straight_sides(area, sample_mm) or _has_straight_sides(with_ringing, sample_mm):
+            boxes[window] |= area[np.ix_(*(np.arange(length) // step for length in boxes[window].shape))]
+    return boxes
+
+
+def _has_straight_sides(area: np.ndarray, sample_mm: float) -> bool:
+    from scipy.ndimage import binary_opening
+
+    edges = np.diff(area, axis=1), np.diff(area.T, axis=1)
+    side = np.ones((max(3, round(_SIDE_MM / sample_mm)), 1))
+    straight = sum(binary_opening(edge, side).sum() for edge in edges)
+    return bool(straight >= _LEAST_STRAIGHT * sum(edge.sum() for edge in edges))
 
 
 def _is_border(pixels: np.ndarray, blank: np.ndarray, film: np.ndarray, rim: int, contrast: float) -> bool:

@@ -5,7 +5,7 @@ import numpy as np
 from aortaknn._base.errors import InputError
 from aortaknn.film import Film, SpineFrame, anterior_side
 from aortaknn.film.film import Origins
-from aortaknn.io.borders import band_inside_borders, inside_borders
+from aortaknn.io.borders import band_inside_borders, inside_borders, painted_boxes
 from aortaknn.io.options import ReadOptions
 from aortaknn.io.quality import looks_inverted
 from aortaknn.io.raw import RawFilm
@@ -14,7 +14,7 @@ from aortaknn.io.raw import RawFilm
 def locate(raw: RawFilm, options: ReadOptions, landmarks_source: str = "given") -> Film:
     """The film without its truth. Corners from elsewhere go in `raw.landmarks`, with their source named."""
     row, pixels, valid = raw.row, raw.radiograph.filled, raw.radiograph.valid
-    region, region_source = _region(raw, options)
+    region, region_source, hidden = _region(raw, options)
     if valid is not None:
         region = region & valid
     if not region.any():
@@ -46,15 +46,19 @@ def locate(raw: RawFilm, options: ReadOptions, landmarks_source: str = "given") 
         tuple(warnings),
         origins,
         inverted,
+        hidden,
     )
 
 
-def _region(raw: RawFilm, options: ReadOptions) -> tuple[np.ndarray, str]:
-    if raw.region is not None:
-        return raw.region, "given"
-    pixels = raw.radiograph.pixels
+def _region(raw: RawFilm, options: ReadOptions) -> tuple[np.ndarray, str, np.ndarray | None]:
+    """The region, its source, and the part of the band that is hidden."""
+    pixels, valid = raw.radiograph.pixels, raw.radiograph.valid
     if raw.landmarks is None or raw.spacing_mm is None:
-        return inside_borders(pixels), "image"
+        return (inside_borders(pixels), "image", None) if raw.region is None else (raw.region, "given", None)
     frame = SpineFrame(raw.landmarks, raw.spacing_mm)
     band = frame.region(pixels.shape, options.region_behind_mm, options.region_ahead_mm)
-    return band_inside_borders(pixels, band, raw.spacing_mm), "landmarks"
+    shown = band_inside_borders(pixels, band, raw.spacing_mm) & ~painted_boxes(pixels, band, raw.spacing_mm)
+    hidden = band & ~(shown if valid is None else shown & valid)
+    if raw.region is not None:
+        return raw.region, "given", hidden
+    return shown if shown.any() else band, "landmarks", hidden  # a blank film is flagged, and not refused

@@ -21,7 +21,9 @@ from aortaknn.scoring.grades import CATEGORY_CUTOFFS, CELLS, WALLS, category, me
 from aortaknn.scoring.walls import WallLine
 
 _PROBES_PER_LEVEL = 50
-_ACROSS_MM = np.arange(0.0, 45.0)  # where a region is looked for, ahead of the vertebrae
+_WALLS_MM = SCORING_PRIOR.gap_mm + np.array([SCORING_PRIOR.width_mm, 0.0])  # as usual, in the order of WALLS
+# A region may be drawn tightly round an aorta that is narrow or lies forward, so it need only reach these.
+_REACHES_MM = np.stack([np.linspace(16, 45, 30), np.linspace(0, 20, 30)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,8 +112,10 @@ def score_film(
     without landmarks, along each deposit's long axis. Levels meet at the middle of the discs, and L1 begins
     and L4 ends half a disc beyond their corners. `fit_wall_line` divides the two walls.
 
-    A level is unreadable if more than half of its length is outside the image, measured 14 mm in front of
-    the vertebrae, or has no pixel of the region. One that is cut by less is graded against its whole length.
+    A cell is unreadable if more than half of its wall's length is outside the image, or under a border,
+    padding or a painted box. The walls are taken to lie 5 and 23 mm in front of the vertebrae. It is also
+    unreadable if for that length the region ends within 16 mm of them (anterior), or begins beyond 20 mm
+    (posterior). A cell that is cut by less is graded against its whole length.
 
     References
     ----------
@@ -138,10 +142,13 @@ def score_film(
     else:
         edges = film.frame.level_edges_mm
         walls = measure_walls(along, ahead, extent, pixel_mm2, edges)
-        line, unreadable = walls.line, _unreadable_levels(film, film.frame)
+        line, unreadable = walls.line, _unreadable_cells(film, film.frame)
         for name, grade in zip(CELLS, walls.cells().ravel().tolist(), strict=True):
-            cells[name] = None if name.partition("_")[0] in unreadable else grade
-        reason = "; ".join(f"more than half of {level} is outside {why}" for level, why in unreadable.items())
+            cells[name] = None if name in unreadable else grade
+        reason = "; ".join(
+            f"more than half of {', '.join(name for name in unreadable if unreadable[name] == why)} is {why}"
+            for why in dict.fromkeys(unreadable.values())
+        )
         if not unreadable:
             aac24, aac8 = int(walls.cells().sum()), walls.aac8(film.frame.vertebral_heights_mm.mean())
         places = _places(groups.mean(along), groups.mean(ahead), line, edges)
@@ -202,19 +209,20 @@ def _places(
     return [(names[level], WALLS[int(wall)]) for level, wall in zip(levels, behind, strict=True)]
 
 
-def _unreadable_levels(film: Film, frame: SpineFrame) -> dict[str, str]:
-    """What each unreadable level lies outside of. It depends on the film, never on the calcium found."""
-    unreadable = {}
-    shape = np.array(film.region.shape)[:, None]
+def _unreadable_cells(film: Film, frame: SpineFrame) -> dict[str, str]:
+    """Each one's main cause. It depends on the film, never on the calcium found."""
     steps = (np.arange(_PROBES_PER_LEVEL) + 0.5) / _PROBES_PER_LEVEL
-    for level, top, length in zip(
-        VERTEBRAE, frame.level_edges_mm, np.diff(frame.level_edges_mm), strict=False
-    ):
-        along = top + length * steps
-        axis = np.array(frame.to_image(along, SCORING_PRIOR.axis_mm))
-        across = frame.to_image(along[:, None], _ACROSS_MM)
-        if ((axis >= -0.5) & (axis <= shape - 0.5)).all(axis=0).mean() < 0.5:
-            unreadable[level] = "the image"
-        elif ndimage.map_coordinates(film.region, across, order=0).any(axis=1).mean() < 0.5:
-            unreadable[level] = "the region"
-    return unreadable
+    along = frame.level_edges_mm[:-1, None, None] + np.diff(frame.level_edges_mm)[:, None, None] * steps
+    walls = np.array(frame.to_image(along, _WALLS_MM[:, None]))  # (row or column, level, wall, probe)
+    reaches = frame.to_image(along[..., None], _REACHES_MM[:, None])
+    shape = np.reshape(film.region.shape, (2, 1, 1, 1))
+    causes = {"outside the image": ((walls < -0.5) | (walls > shape - 0.5)).any(axis=0)}
+    if film.hidden is not None:
+        causes["under a border or a painted box"] = ndimage.map_coordinates(film.hidden, walls, order=0)
+    causes["outside the region"] = ~ndimage.map_coordinates(film.region, reaches, order=0).any(axis=-1)
+    unseen = np.reshape(list(causes.values()), (len(causes), len(CELLS), -1))
+    return {
+        name: list(causes)[np.bincount(probes.argmax(axis=0)[probes.any(axis=0)]).argmax()]
+        for name, probes in zip(CELLS, unseen.swapaxes(0, 1), strict=True)
+        if probes.any(axis=0).mean() > 0.5
+    }

@@ -20,7 +20,7 @@ FLAGS = {
     "levels": "the levels may be one off",
     "side": "the belly was found on the other side than was stated",
     "size": "the vertebrae would be implausibly small or large, so the pixel size may be wrong",
-    "cut_off": "much of the band in front of L1-L4 is outside the image or the region",
+    "cut_off": "a wall of the aorta, or part of the band, is covered or is outside the image or the region",
     "metal": "metal or burnt-in text lies in the band",
     "noisy": "the band is too noisy to read",
     "unfamiliar": "the band is unlike any that the model was trained on",

@@ -17,6 +17,7 @@ _SIDE_WITHOUT_FRAME = 300  # samples
 _MOST_FLAT = 0.5  # of the band at one grey value
 _NOISY, _ONLY_NOISE = 0.5, 1.5  # grain over anatomy
 _LEAST_SHOWN = 0.7  # of the band
+_MOST_HIDDEN = 0.01  # of the band: a box that hides no whole cell may still hide a deposit
 _METAL_STEP, _METAL_MM2 = (
     0.25,
     3.0,
@@ -28,6 +29,7 @@ class Measures(NamedTuple):
     grain: float  # fine detail in the band, over the contrast of the anatomy
     shown: float  # the share of the band that is in the region
     metal_mm2: float
+    hidden: float = 0.0  # the share of the band under a border or a painted box
 
 
 def image_flags(film: Film) -> set[str]:
@@ -39,14 +41,15 @@ def image_flags(film: Film) -> set[str]:
     raised = {
         "negative": film.looks_inverted,
         "noisy": found.grain > _NOISY,
-        "cut_off": found.shown < _LEAST_SHOWN and film.origins.region != "given",
+        "cut_off": found.hidden > _MOST_HIDDEN
+        or (found.shown < _LEAST_SHOWN and film.origins.region != "given"),
         "metal": found.metal_mm2 >= _METAL_MM2,
     }
     return {flag for flag, is_raised in raised.items() if is_raised}
 
 
 def measure(film: Film) -> Measures:
-    grey, band, region = _whole_region(film) if film.frame is None else _along_spine(film, film.frame)
+    grey, band, region, hidden = _whole_region(film) if film.frame is None else _along_spine(film, film.frame)
     seen = band & region
     if not seen.any():
         return Measures(0.0, 0.0, 0.0, 0.0)
@@ -54,11 +57,12 @@ def measure(film: Film) -> Measures:
     grain, anatomy = (_between_blurs(grey, *sigmas) for sigmas in (_GRAIN_MM, _ANATOMY_MM))
     contrast = np.median(np.abs(anatomy)) or np.inf
     metal = 0.0 if film.frame is None else _metal_mm2(grey, seen, film.pixels)
-    return Measures(flat, float(np.median(np.abs(grain[seen])) / contrast), seen.sum() / band.sum(), metal)
+    graininess = float(np.median(np.abs(grain[seen])) / contrast)
+    return Measures(flat, graininess, region[band].mean(), metal, hidden[band].mean())
 
 
-def _along_spine(film: Film, frame: SpineFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """(grey, band, region) of the vertebrae and the band, straightened."""
+def _along_spine(film: Film, frame: SpineFrame) -> tuple[np.ndarray, ...]:
+    """(grey, band, region, hidden) of the vertebrae and the band, straightened."""
     assert film.spacing_mm is not None
     along, ahead = (
         np.arange(0, frame.level_edges_mm[-1], _SAMPLE_MM),
@@ -73,14 +77,17 @@ def _along_spine(film: Film, frame: SpineFrame) -> tuple[np.ndarray, np.ndarray,
         small, (places + 0.5) / steps[:, None, None] - 0.5, order=1, mode="reflect"
     )
     band = ahead >= _BAND_MM[0] + frame.front_edge_mm(along)[:, None].clip(0)
-    return grey, band, ndimage.map_coordinates(film.region, places, order=0)
+    hidden = (
+        np.zeros_like(band) if film.hidden is None else ndimage.map_coordinates(film.hidden, places, order=0)
+    )
+    return grey, band, ndimage.map_coordinates(film.region, places, order=0), hidden
 
 
-def _whole_region(film: Film) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _whole_region(film: Film) -> tuple[np.ndarray, ...]:
     box = bounding_window(film.region)
     step = max(1, min(film.region[box].shape) // _SIDE_WITHOUT_FRAME)
     region = film.region[box][::step, ::step]
-    return np.asarray(Image.fromarray(film.pixels[box]).reduce(step)), region, region
+    return np.asarray(Image.fromarray(film.pixels[box]).reduce(step)), region, region, ~region
 
 
 def _between_blurs(grey: np.ndarray, finer_mm: float, coarser_mm: float) -> np.ndarray:
