@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import nibabel
@@ -16,7 +17,7 @@ from pydicom import uid
 from scipy.spatial.transform import Rotation
 
 from aortaknn._base.errors import InputError
-from aortaknn.io import read_radiograph
+from aortaknn.io import SheetRow, load_film, read_radiograph
 from aortaknn.io.annotations import Target, read_annotation
 from aortaknn.io.corner_names import NAMES
 from aortaknn.io.landmarks import read_landmarks
@@ -32,12 +33,14 @@ CLASSES = (
 SIZE_TAGS = ("PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing")
 MASK = np.zeros((64, 64), dtype="u1")
 MASK[5:20, 8:12] = MASK[17:20, 8:30] = 1
+SPECKS = np.random.default_rng(0).random((70, 40)) < 0.3  # the calcium of every random film
 
 
 def random_film(random, folder, dicom):
     """A film of about 200 × 160 mm in a random format, place and direction."""
     shape = (180, 180) if random.random() < 0.3 else tuple(random.integers(175, 200, 2).tolist())
-    pixels = random.integers(0, 255, shape, dtype="u2")
+    pixels = random.integers(0, 255, shape, dtype="u2") // 2
+    pixels[20:90, 30:70][SPECKS] += 120
     origin = random.choice([0, 1, 0.01], p=[0.2, 0.2, 0.6]) * random.integers(-30_000, 30_000, 3) % 300
     turns = Rotation.create_group("O").as_matrix().round()
     axes = [np.eye(3), random.choice(turns), Rotation.random(random_state=random).as_matrix()][
@@ -78,7 +81,7 @@ def as_itk_sees_it(path):
 def random_mask(random, image):
     """The true pixels, a mask of them as ITK may store it, and whether it may be refused."""
     truth = np.zeros(image.GetSize()[::-1], dtype="u1")
-    truth[0, 20:90, 30:70] = random.random((70, 40)) < 0.3
+    truth[0, 20:90, 30:70] = SPECKS
     mask = sitk.GetImageFromArray(truth)
     mask.CopyInformation(image)
     change = random.choice(
@@ -138,13 +141,17 @@ def test_what_simpleitk_writes_is_read_in_place_or_refused(tmp_path, dicom, corn
             outcomes["refused"] += 1
         else:
             assert_array_equal(found, truth, change)
-            assert change != "resample" and (warnings or change != "move")
-            outcomes["warned" if warnings else "in place"] += 1
+            assert change != "resample" and not warnings
+            outcomes["in place"] += 1
     assert outcomes["in place"] > 0.6 * trials and outcomes["refused"]
 
 
 def read(path, image):
     return read_annotation(Path(path), Target.of(read_radiograph(image)))
+
+
+def calcified(pixels, mask=MASK):
+    return pixels + 1000 * mask.astype("u2")
 
 
 def nifti(path, mask, affine):
@@ -153,7 +160,7 @@ def nifti(path, mask, affine):
 
 
 @pytest.mark.parametrize(
-    ("tags", "affine", "is_warned_of"),
+    ("tags", "affine", "is_in_doubt"),
     [
         ({"PixelSpacing": [0.5, 0.5]}, None, True),  # as dcm2niix writes it of a film without a position
         ({"PixelSpacing": [0.5, 0.5]}, np.diag([-0.5, -0.5, 1, 1]), True),  # and ITK-SNAP then saves it
@@ -163,10 +170,48 @@ def nifti(path, mask, affine):
         ({"ImagePositionPatient": [0, 0, 0]}, np.diag([-1, -1, 1, 1]), False),  # dcm2niix would show its flip
     ],
 )
-def test_a_flip_that_nothing_can_show_is_warned_of(tmp_path, pixels, dicom, tags, affine, is_warned_of):
-    found, warnings = read(nifti(tmp_path / "mask.nii", MASK, affine), dicom(pixels, **tags))
-    assert_array_equal(found, MASK)
-    assert ["upside down" in warning for warning in warnings] == [True] * is_warned_of
+def test_a_flip_that_no_header_shows_is_found_on_the_film(tmp_path, pixels, dicom, tags, affine, is_in_doubt):
+    image = dicom(calcified(pixels), **tags)
+    for stored in (MASK, MASK[::-1]):
+        found, warnings = read(nifti(tmp_path / "mask.nii", stored, affine), image)
+        assert_array_equal(found, MASK if is_in_doubt else stored)
+        assert not warnings
+
+
+@pytest.mark.parametrize("shown", [0 * MASK, MASK | MASK[::-1]], ids=["neither way", "both ways"])
+def test_a_flip_that_the_film_does_not_show_is_refused_if_it_matters(tmp_path, pixels, dicom, shown):
+    image = dicom(calcified(pixels, shown), PixelSpacing=[0.5, 0.5])
+    with pytest.raises(InputError, match=r"mask\.nii.*dcm2niix.*Save it as PNG"):
+        read(nifti(tmp_path / "mask.nii", MASK, None), image)
+    for mask in (0 * MASK, MASK | MASK[::-1]):
+        assert_array_equal(read(nifti(tmp_path / "mask.nii", mask, None), image)[0], mask)
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["as shown", "upward"])
+@pytest.mark.parametrize("evidence", ["corners", "region", "calcium"])
+def test_a_rows_other_files_show_which_way_up(tmp_path, dicom, png, corners, landmark_text, evidence, step):
+    pixels = np.random.default_rng(0).integers(0, 600, (300, 160), dtype="u2")
+    mask, region = np.zeros((2, *pixels.shape), "u1")
+    mask[30:60, 50:53] = region[20:160, 30:60] = 1
+    (tmp_path / "corners.csv").write_text(landmark_text(corners))
+    row = SheetRow(
+        "a",
+        dicom(calcified(pixels, mask) if evidence == "calcium" else pixels, PixelSpacing=[1, 1]),
+        mask=str(nifti(tmp_path / "mask.nii", mask[::step], None)),
+        region=png(region) if evidence == "region" else str(nifti(tmp_path / "r.nii", region[::step], None)),
+        landmarks=str(tmp_path / "corners.csv") if evidence == "corners" else None,
+    )
+    film = load_film(row)
+    assert_array_equal(film.mask, mask)
+    assert_array_equal(film.region, region)
+    if evidence == "calcium":
+        with pytest.raises(InputError, match=r"region .*r\.nii.*which way up"):
+            load_film(replace(row, mask=None))
+
+
+def test_a_scripts_mask_of_a_placed_image_is_turned_to_fit(tmp_path, pixels):
+    image = nifti(tmp_path / "film.nii", calcified(pixels), nibabel.affines.from_matvec(np.eye(3), [5, 7, 0]))
+    assert_array_equal(read(nifti(tmp_path / "mask.nii", MASK[::-1], np.eye(4)), image)[0], MASK)
 
 
 @pytest.mark.parametrize(
@@ -176,10 +221,12 @@ def test_a_flip_that_nothing_can_show_is_warned_of(tmp_path, pixels, dicom, tags
         [[0, 0, 1, -1], [-0.3, 0, 0, -2], [0, 0.2, 0, -4.8], [0, 0, 0, 1]],
     ],
 )
-def test_a_converted_films_mask_is_turned_back_on_its_png(tmp_path, pixels, png, affine):
-    found, warnings = read(nifti(tmp_path / "mask.nii", MASK[::-1], np.array(affine)), png(pixels))
-    assert_array_equal(found, MASK)
-    assert "turned as its axes say" in warnings[0]
+@pytest.mark.parametrize("step", [1, -1], ids=["of the original", "of the conversion"])
+def test_a_converted_films_mask_fits_either_png(tmp_path, pixels, png, affine, step):
+    path = nifti(tmp_path / "mask.nii", MASK[::-1], np.array(affine))
+    found, warnings = read(path, png(calcified(pixels)[::step]))
+    assert_array_equal(found, MASK[::step])
+    assert not warnings
 
 
 def test_a_smaller_mask_without_a_place_is_not_taken_for_a_crop(tmp_path, pixels, png, dicom):

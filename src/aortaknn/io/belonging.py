@@ -11,7 +11,10 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
+import numpy as np
+
 from aortaknn._base.errors import InputError
+from aortaknn.film import SpineFrame
 from aortaknn.io.names import folded, listing, words
 from aortaknn.io.world import Grid, Size
 
@@ -35,7 +38,7 @@ _COPIES = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Target:
     """The radiograph that an annotation must fit."""
 
@@ -47,6 +50,10 @@ class Target:
     states_position: bool = False
     converted_mm: Size | None = None  # the pixel size that dcm2niix takes; None unless it is DICOM
     annotation: Path = Path()  # the names in it may lead from its folder
+    # What may show which way up an annotation belongs:
+    pixels: np.ndarray | None = None
+    frame: SpineFrame | None = None
+    other_annotation: np.ndarray | None = None  # the region for a mask, and the mask for a region
 
     @classmethod
     def of(cls, radiograph: "Radiograph", spacing_mm: Size | None = None) -> "Target":
@@ -61,6 +68,7 @@ class Target:
             tuple(size for size in sizes if size),
             bool(header and header.states_position),
             header.converted_mm if header else None,
+            pixels=radiograph.pixels,
         )
 
     @property

@@ -1,4 +1,4 @@
-"""Laying a NIfTI or NRRD mask on its image, by where both lie in the world. Nothing is resampled."""
+"""Laying a NIfTI or NRRD mask on its image, by where both lie in the world or else by what the film shows."""
 
 from dataclasses import dataclass, replace
 
@@ -11,11 +11,12 @@ from aortaknn.io.world import BESIDE_MM, Grid, same_size
 
 _OFF_CENTRE = 0.1  # pixels, by which centres that coincide may differ; NIfTI has single precision
 _PARALLEL = 1e-3  # of the cosines between two grids' axes
-_LOOK = "See that it fits with `aortaknn check --draw`."
-_MAY_BE_FLIPPED = (
-    "nothing in it shows whether it was drawn on the DICOM file or on a conversion by dcm2niix, which "
-    f"stores the rows upward. It was taken as stored, and may be upside down. {_LOOK}"
-)
+_BAND_MM = 3.0, 45.0  # behind and ahead of the vertebrae: where any aorta lies
+_SYMMETRIC = 0.02  # the share of a mask that a flip may move without mattering
+_CLEARLY_OUTSIDE = 0.3  # how much more of it must miss the band, when it lies the wrong way
+_CLEARLY_BRIGHTER = 2.5  # in standard deviations of what the mask finds when it is moved about
+_RIM, _MOVES = 1 / 200, np.arange(-12, 13, 2)  # of the film's length, and in rims
+_SAMPLES = 2000
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Placing:
     flipped: tuple[int, ...] = ()  # axes, once transposed
     start: tuple[int, ...] = (0, 0)
     warnings: tuple[str, ...] = ()
+    in_doubt: tuple[int, ...] = ()  # axes whose direction the files leave open: see `right_way_up`
 
     def turned_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         return shape[::-1] if self.transposed else shape
@@ -59,11 +61,54 @@ def place(grid: Grid, shape: tuple[int, ...], target: Target, kind: str) -> Plac
     """`grid` and `shape` are the mask's, and `kind` its format."""
     placing = by_origin(grid, shape, target) or _by_size(grid, shape, target)
     if target.states_position and (away := _off_plane_mm(grid, target.grid)) > BESIDE_MM:
-        beside = f"it lies {away:.0f} mm off the image's plane, as if drawn on another image. {_LOOK}"
-        return replace(placing, warnings=(*placing.warnings, beside))
-    if not placing.warnings and not placing.flipped and _may_be_converted(grid, target, kind):
-        return replace(placing, warnings=(_MAY_BE_FLIPPED,))
+        beside = f"it lies {away:.0f} mm off the image's plane, as if drawn on another image."
+        return replace(placing, warnings=(f"{beside} See that it fits with `aortaknn check --draw`.",))
+    if not placing.flipped and _may_be_converted(grid, target, kind):
+        return replace(placing, in_doubt=(0,))
     return placing
+
+
+def right_way_up(mask: np.ndarray, in_doubt: tuple[int, ...], target: Target, is_calcium: bool) -> np.ndarray:
+    """The mask or its flip: whichever clearly lies in the band, on the other annotation or on calcium."""
+    ways = [mask]
+    for axis in in_doubt:
+        if np.count_nonzero(mask & ~np.flip(mask, axis)) > _SYMMETRIC * np.count_nonzero(mask):
+            ways += [np.flip(way, axis) for way in ways]
+    if len(ways) == 1:
+        return mask
+    guides = [target.other_annotation]
+    if target.frame:
+        guides.append(target.frame.region(mask.shape, *_BAND_MM))
+    fits = [  # for each kind of evidence, each way's fit, in units of a clear lead
+        [(way & guide).sum() / min(way.sum(), guide.sum()) / _CLEARLY_OUTSIDE for way in ways]
+        for guide in guides
+        if guide is not None and guide.any()
+    ]
+    if is_calcium and target.pixels is not None:
+        fits.append([max(_brightness(way, target.pixels), 0) / _CLEARLY_BRIGHTER for way in ways])
+    winners = {int(np.argmax(fit)) for fit in fits if np.ptp(np.sort(fit)[-2:]) >= 1}
+    if len(winners) != 1:
+        raise InputError(
+            "it may be flipped, for dcm2niix and some scripts store the rows upward. Neither its header nor "
+            "where it lies on the film clearly shows which way up it belongs. Save it as PNG, the same way "
+            "up as the image, and see that it fits with `aortaknn check --draw`."
+        )
+    return np.ascontiguousarray(ways[winners.pop()])
+
+
+def _brightness(mask: np.ndarray, pixels: np.ndarray) -> float:
+    """How far the mask outshines its rim, against how that varies when both are moved about."""
+    from scipy.ndimage import maximum_filter
+
+    width = max(2, round(_RIM * max(mask.shape)))
+    moves = width * np.array(np.meshgrid(_MOVES, _MOVES)).reshape(2, -1, 1)
+
+    def mean_greys(part: np.ndarray) -> np.ndarray:
+        places = np.argwhere(part)[:: np.count_nonzero(part) // _SAMPLES + 1].T
+        return pixels.take(np.ravel_multi_index(tuple(places[:, None] + moves), mask.shape, "clip")).mean(1)
+
+    contrasts = mean_greys(mask) - mean_greys(maximum_filter(mask, 2 * width + 1) & ~mask)
+    return float(contrasts[len(contrasts) // 2] / (contrasts.std() or np.inf))
 
 
 def by_origin(grid: Grid, shape: tuple[int, ...], target: Target) -> Placing | None:
@@ -97,10 +142,7 @@ def _by_size(grid: Grid, shape: tuple[int, ...], target: Target) -> Placing:
     target.check_size(rows, columns, f"Its pixels are {format_spacing(grid.pixel_mm)} mm. " * resampled)
     # A script writes a default, and a format of two dimensions cannot hold the axes of another plane.
     if grid.is_default or (grid.has_default_axes and turn is None):
-        if target.is_dicom:
-            return Placing(warnings=(_MAY_BE_FLIPPED,))
-        unplaced = f"it does not state the image's place in the world, and was taken as stored. {_LOOK}"
-        return Placing(warnings=() if image.is_default else (unplaced,))
+        return Placing(in_doubt=(0,) if target.is_dicom or not image.is_default else ())
     if not image.is_default or target.states_position:
         raise InputError(
             f"it lies elsewhere in the world than the image: its first pixel is at {_point(grid)}, and the "
@@ -109,11 +151,8 @@ def _by_size(grid: Grid, shape: tuple[int, ...], target: Target) -> Placing:
         )
     if turn is None and grid.axes[1][2] > np.sqrt(0.5):  # its rows run to the head, and a film's to the feet
         placing = Placing(flipped=(0,))
-    taken = "as stored" if placing == Placing() else "turned as its axes say"
-    return replace(
-        placing,
-        warnings=(f"it states a place in the world, and the image none. It was taken {taken}. {_LOOK}",),
-    )
+    # The image may have been exported from the original, as the mask's axes assume, or from the conversion.
+    return replace(placing, in_doubt=tuple({0, *placing.flipped}))
 
 
 def _off_plane_mm(mask: Grid, image: Grid) -> float:

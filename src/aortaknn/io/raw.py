@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from aortaknn._base.errors import InputError
-from aortaknn.film import anterior_side
+from aortaknn.film import SpineFrame, anterior_side
 from aortaknn.io.annotations import read_annotation
 from aortaknn.io.belonging import Target
 from aortaknn.io.landmarks import check_landmarks, read_landmarks
@@ -106,8 +107,19 @@ def read_row(
     reader.warnings += [
         f"The image {row.image} {text}" for text in _header_warnings(row, radiograph, landmarks)
     ]
-    region = reader.annotation("region", target, radiograph.turned, options.region_label, "region_label")
-    mask = reader.annotation("mask", target, radiograph.turned, options.calcium_label, "calcium_label")
+    if landmarks is not None and spacing:
+        target = replace(target, frame=SpineFrame(landmarks, spacing))
+    read_region = partial(
+        reader.annotation, "region", radiograph.turned, options.region_label, "region_label"
+    )
+    region = read_region(target)
+    target = replace(target, other_annotation=region)
+    mask = reader.annotation("mask", radiograph.turned, options.calcium_label, "calcium_label", target)
+    if (
+        row.region and region is None and mask is not None
+    ):  # the mask may show which way up the region belongs
+        reader.problems.pop()
+        region = read_region(replace(target, other_annotation=mask))
     reader.stop_on_problems()
     return RawFilm(
         row, radiograph, spacing, source, landmarks, region, mask, (*reader.warnings,), find_landmarks
@@ -152,7 +164,7 @@ class _RowReader:
             raise InputError("\n".join(self.problems))
 
     def annotation(
-        self, column: str, target: Target, turned: bool, label: str | None, setting: str
+        self, column: str, turned: bool, label: str | None, setting: str, target: Target
     ) -> np.ndarray | None:
         if path := getattr(self.row, column):
             with self.noting(column):

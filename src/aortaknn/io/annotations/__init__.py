@@ -11,6 +11,7 @@ from aortaknn.io.annotations.labels import choose
 from aortaknn.io.belonging import Target
 from aortaknn.io.guards import MAX_SHAPES, check_limit, reading
 from aortaknn.io.kinds import PICTURES, kind_of
+from aortaknn.io.placing import right_way_up
 
 __all__ = ["Target", "read_annotation"]
 
@@ -41,7 +42,7 @@ def read_annotation(
         A name, a value, a colour such as "#ff0000", or a pattern such as "calc*". Case is ignored. It is
         needed if the file has several labels.
     setting : str
-        The config key that `label` came from, for messages.
+        The config key that `label` came from. With "calcium_label", what is drawn is taken to be bright.
     turned : bool
         Whether EXIF turned the radiograph.
 
@@ -75,8 +76,9 @@ def read_annotation(
     and is matched by the referenced SOP Instance UID.
 
     A NIfTI or NRRD mask is placed by its origin and axes, so it may be flipped, transposed or cropped. If it
-    has the image's size and one of the two files states no place, it is laid on the image whole, with a
-    warning wherever it could be flipped. If they state different places, it is refused.
+    has the image's size and one of the two files states no place, it is laid on the image whole. Wherever
+    it could be flipped, it is laid the way in which it clearly fits the film, and is refused if none does. If
+    the files state different places, it is refused.
     """
     with reading(path):
         kind = kind_of(path)
@@ -99,6 +101,7 @@ def read_annotation(
                 canvas[erased] = False
             else:
                 shape.paint(canvas)
+        canvas = right_way_up(canvas, annotation.in_doubt, target, is_calcium=setting == "calcium_label")
 
     if turned != annotation.turned:
         warnings.append(

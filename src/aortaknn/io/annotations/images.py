@@ -30,7 +30,7 @@ def read_nifti(path: Path, target: Target) -> Annotation:
 def from_slice(plane: np.ndarray, grid: Grid, target: Target, kind: str) -> Annotation:
     placing = place(grid, plane.shape[:2], target, kind)
     annotation = from_picture(Picture(placing.apply(np.nan_to_num(plane), target.shape)), target)
-    return replace(annotation, warnings=placing.warnings)
+    return replace(annotation, warnings=placing.warnings, in_doubt=placing.in_doubt)
 
 
 def from_picture(picture: Picture, target: Target) -> Annotation:

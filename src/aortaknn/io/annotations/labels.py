@@ -59,6 +59,7 @@ class Annotation:
     declared: Sequence[str] = ()  # every label of the project, in formats that list them
     warnings: tuple[str, ...] = ()
     turned: bool = False  # by its EXIF orientation
+    in_doubt: tuple[int, ...] = ()  # axes along which it may be flipped
 
 
 def outline(rings: Sequence[ArrayLike]) -> Painter:

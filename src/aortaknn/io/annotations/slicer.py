@@ -34,9 +34,8 @@ def read(path: Path, target: Target) -> Annotation:
         )
         return Shape(header[f"{segment}_Name"], paint, () if value is None else (value,))
 
-    return Annotation(
-        [shape(index, segment) for index, segment in enumerate(segments)], warnings=placing.warnings
-    )
+    shapes = [shape(index, segment) for index, segment in enumerate(segments)]
+    return Annotation(shapes, warnings=placing.warnings, in_doubt=placing.in_doubt)
 
 
 def _placing(header: dict[str, Any], grid: Grid, shape: tuple[int, ...], target: Target) -> Placing:
