@@ -72,10 +72,11 @@ def main():
         with options.readings.open() as stream:
             read = {row["id"]: int(row["aac24"]) for row in csv.DictReader(stream)}
 
-    found, truth, maps, scatter, distances = {}, {}, [], [], []
+    found, truth, maps, scatter, distances, unscored = {}, {}, [], [], [], []
     for film, _ in films_of(options.samples, options=model.read_options):
         prediction = model.predict(film)
         if prediction.score.aac24 is None:
+            unscored.append(film.id)
             continue
         found[film.id] = prediction.score.aac24
         truth[film.id] = read.get(film.id, 0 if film.mask is None else score_film(film, film.mask).aac24)
@@ -90,6 +91,7 @@ def main():
             distances.append(streak_distances(film, prediction.score.labels > 0, path))
 
     print("AAC-24 (truth):", ", ".join(f"{id} {found[id]} ({truth[id]})" for id in found))
+    print(f"Without a score, and left out below: {len(unscored)}", *unscored)
     print(agreement(found, truth))
     clear = [found[id] for id in found if truth[id] == 0]
     print(f"Clear films that score at most 1: {sum(score <= 1 for score in clear)} of {len(clear)}")

@@ -72,9 +72,8 @@ def scored(films, corners=True):
 def main():
     films, patients = zip(*films_of(parser(__doc__).parse_args().samples), strict=True)
     given, found = scored(films), scored(films, corners=False)
-    near = sum(
-        id in found and abs((found[id]["aac24"] or 0) - (row["aac24"] or 0)) <= 2 for id, row in given.items()
-    )
+    pairs = [(row["aac24"], found.get(id, {}).get("aac24")) for id, row in given.items()]
+    near = sum(None not in pair and abs(pair[0] - pair[1]) <= 2 for pair in pairs)
     print(f"AAC-24 from found corners is within 2 of that from the given: {near} of {len(films)}")
     sound = [place for place, film in enumerate(films) if given.get(film.id, {}).get("status") == "ok"]
     print(

@@ -37,14 +37,14 @@ class Result:
         return re.sub(r"\d.*", "", self.id)
 
 
-def films(sheet):
+def films(sheet, ids):
     """(id, pixels, landmarks, spacing in mm)"""
     if not sheet:
         for number in range(1, DEFAULTS["simulated_images"] + 1):
             film = simulate_film(number, 0).film
             yield film.id, film.pixels, film.landmarks, film.spacing_mm
         return
-    for row in read_sheet(sheet):
+    for row in filter(lambda row: re.match(ids, row.id), read_sheet(sheet)):
         radiograph = read_radiograph(row.image)
         spacing_mm = row.spacing_mm or radiograph.spacing_mm
         if row.landmarks and spacing_mm:
@@ -74,8 +74,11 @@ def summary(name, results):
 
 
 def main():
-    sheet = parser(__doc__).parse_args().samples
-    results = [measure(*film, mirrored=index % 2) for index, film in enumerate(films(sheet))]
+    arguments = parser(__doc__)
+    arguments.add_argument("--ids", default="", help="a pattern for the ids of the films not trained on")
+    options = arguments.parse_args()
+    chosen = films(options.samples, options.ids)
+    results = [measure(*film, mirrored=index % 2) for index, film in enumerate(chosen)]
     print(f"| Ids | Within {RIGHT_MM:g} mm | Median, mm | Right, confident | Missed, confident | Seconds |")
     for group, members in groupby(sorted(results, key=lambda r: r.group), lambda r: r.group):
         print(summary(f"{group}...", list(members)))
