@@ -3,9 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from PIL import Image
 
 from aortaknn._base.errors import InputError
-from aortaknn._base.storage import read_arrays, write_arrays
+from aortaknn._base.storage import json_array, write_arrays
 from aortaknn.film.film import Origins
 from aortaknn.io import ReadOptions, SheetRow, load_film, read_sheet
 from aortaknn.io.labelling import label
@@ -14,6 +15,7 @@ from aortaknn.io.quality import duplicate_warnings, looks_inverted, pixel_digest
 from aortaknn.io.raw import read_row
 from aortaknn.io.thumbnails import thumbnail
 from aortaknn.results.figures.films import inputs_sheet
+from aortaknn.results.outputs import Outputs
 from aortaknn.simulate import write_film, write_sheet
 
 
@@ -98,13 +100,12 @@ def test_the_same_image_under_two_patients(pixels, png, dicom):
 
 def test_the_contact_sheet_has_true_proportions_and_its_numbers(tmp_path, pixels, png):
     row = SheetRow("007", png(pixels), png(box(3, 5, 3, 6), "m.png"), spacing_mm=(0.2, 0.4))
-    write_arrays(tmp_path / "small.npz", thumbnail(load_film(row)))
-    small = read_arrays(tmp_path / "small.npz")
-    assert small["grey"].shape == (64, 128)
-    inputs_sheet(
-        {"007": small, "$a$": thumbnail(load_film(replace(row, mask=None)))}, tmp_path / "inputs", ""
-    )
-    numbers = (tmp_path / "inputs.csv").read_text().splitlines()
+    assert thumbnail(load_film(row))["grey"].shape == (64, 128)
+    for own in (row, replace(row, id="$a$", mask=None)):
+        small = {f"thumbnail.{name}": array for name, array in thumbnail(load_film(own)).items()}
+        write_arrays(tmp_path / own.id, {"summary": json_array({"id": own.id}), **small})
+    inputs_sheet(Outputs(tmp_path), [tmp_path / "007", tmp_path / "$a$"], "")
+    numbers = (tmp_path / "figures/inputs.csv").read_text().splitlines()
     assert numbers[1:] == ["007,64,64,0.2x0.4,4096,6", "$a$,64,64,0.2x0.4,4096,"]
 
 
@@ -151,3 +152,12 @@ def test_clipped_tissue_stays_in_the_band_and_borders_do_not(
     film = load_film(SheetRow("a", image, landmarks=str(tmp_path / "corners.csv"), spacing_mm=(1, 1)))
     band = box(17, 165, 27, 64, (200, 160))
     assert_array_equal(film.region, band & shown if kind in ("block", "collimator", "rotation") else band)
+
+
+def test_a_mask_that_is_black_on_white_is_refused(tmp_path):
+    write_film(tmp_path, 1, seed=5)
+    write_sheet(tmp_path / "samples.csv", 1)
+    (row,) = read_sheet(tmp_path / "samples.csv")
+    Image.fromarray(255 - np.asarray(Image.open(row.mask))).save(row.mask)
+    with pytest.raises(InputError, match="black on white"):
+        load_film(row)

@@ -65,9 +65,9 @@ def test_unfit_sources_are_refused(sheet, tmp_path):
 
 def test_a_short_training_writes_filters_that_run_on_a_strip_of_any_size(sheet, scenes, tmp_path):
     pytest.importorskip("torch")
-    from aortaknn.training.bundled.filters import train_filters
-
-    train_filters(sheet, tmp_path / "filters.onnx", steps=3)
+    for part in ("filters", "model"):
+        assert main(["train", part, str(sheet), "--out", str(tmp_path), "--steps", "3"]) == 0
+    assert load_model(tmp_path / "model.npz").predict(simulate_film(1, 0).film).probability.max() > 0
     network, whole = (tmp_path / "filters.onnx").read_bytes(), scenes[0].strip
     strip = replace(
         whole, grey=whole.grey[:, :101], inside=whole.inside[:, :101], ahead_mm=whole.ahead_mm[:101]

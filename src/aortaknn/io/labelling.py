@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from aortaknn._base.errors import InputError
 from aortaknn.film import Film
 from aortaknn.io.raw import RawFilm
 
@@ -21,7 +22,10 @@ def label(film: Film, raw: RawFilm) -> Film:
             f"{1 - kept / drawn:.0%} of the mask {raw.row.mask} lies outside the region, and is ignored."
         )
     if kept > np.count_nonzero(film.region) / 2:
-        warnings.append(f"The mask {raw.row.mask} covers most of the region. Is it black on white?")
+        doubt = f"The mask {raw.row.mask} covers most of the region. Is it black on white?"
+        if film.origins.region == "landmarks":  # no calcium fills half of the band, as it may a drawn region
+            raise InputError(f"Row {film.id!r}: {doubt} Save it with the calcium white.")
+        warnings.append(doubt)
     return replace(
         film, mask=mask, warnings=tuple(warnings), origins=replace(film.origins, truth=raw.row.truth)
     )

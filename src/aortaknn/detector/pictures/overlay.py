@@ -40,7 +40,7 @@ def draw_overlay(
     """The plain film beside the film with its map, deposits and AAC-24 cells.
 
     Probability runs from orange to yellow, and the annotation is outlined in blue. Lines part the levels, and
-    dashes the walls. Each cell's grade stands on its own wall's side, and `?` marks an unreadable level.
+    dashes the walls. Each cell's grade stands on its own wall's side, and `?` marks an unreadable cell.
     Deposits are numbered from head to foot, and the largest 30 are labelled where there is room.
     """
     view = _View(film)
