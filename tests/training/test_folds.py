@@ -176,6 +176,7 @@ def test_the_bundled_detector_is_kept_if_it_agreed_better(stored, trained, tmp_p
     kept, bundled = (analyse(stored[0][4].image, model=one) for one in (tmp_path / "model.npz", None))
     assert np.array_equal(kept.probability, bundled.probability) == bool(said) == is_bundled
     assert len(read_table(Outputs(tmp_path).training_films)) == 5
+    assert Outputs(tmp_path).rejected_model.exists() == is_bundled
 
 
 def test_a_file_that_changes_after_the_run_is_planned_is_not_analysed(stored):

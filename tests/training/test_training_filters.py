@@ -7,9 +7,11 @@ import pytest
 from PIL import Image
 from scipy import ndimage
 
+from aortaknn import load_model
 from aortaknn._base.errors import InputError
+from aortaknn.cli import main
 from aortaknn.detector.features import learnt
-from aortaknn.simulate import write_film, write_sheet
+from aortaknn.simulate import simulate_film, write_film, write_sheet
 from aortaknn.training.bundled.layers import read_lines
 from aortaknn.training.bundled.scenes import labelled_strips
 

@@ -53,7 +53,7 @@ rule keep_model:
         pools=POOLS,
         comparison=[OUT.model_comparison] if STUDY.compares_models else [],
     output:
-        published("model"),
+        published("model", [OUT.model, OUT.training_films]),
     log:
         LOGS / "keep_model.log",
     localrule: True

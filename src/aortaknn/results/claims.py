@@ -63,13 +63,16 @@ class Custody:
         note(both)
         for name in new:
             if not self._is_claimed(root / name, new):
-                if root / name == self._outputs.model:
+                if name.endswith(".npz"):  # a model, which other cohorts' scores may rest on
                     self.set_aside([name], shutil.copy2)
                 with replacing(root / name) as scratch:
                     shutil.copyfile(staged / name, scratch)
-        for name in earlier.keys() - new.keys():  # it would pass for part of its successor
-            if not self.is_users(root / name, earlier):
-                (root / name).unlink(missing_ok=True)
+        left = [name for name in earlier.keys() - new.keys() if not self.is_users(root / name, earlier)]
+        for name in self.movable(left):  # it would pass for part of its successor
+            if (root / name).is_relative_to(self._outputs.review.folder):  # a reading can make it again
+                (root / name).unlink()
+            else:
+                self.set_aside([name])
 
     def movable(self, names: Iterable[str]) -> list[str]:
         paths = {name: self._outputs.root / name for name in names if ".." not in Path(name).parts}

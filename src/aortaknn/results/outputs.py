@@ -21,6 +21,7 @@ class Outputs:
 
         self.report = root / "report.html"
         self.model = root / "model.npz"
+        self.rejected_model = root / "model_trained.npz"  # if the bundled one was better
         self.outdated = root / "outdated"  # where results go that nothing has replaced
 
         self.settings = provenance / "config.yaml"
@@ -170,7 +171,7 @@ class Outputs:
                 self.experiment_facts,
                 *figure_files(*curves),
             ],
-            "model": [self.model, self.training_films],
+            "model": [self.model, self.training_films, self.rejected_model],
             "scores": self.score_tables,
             "evaluation": [
                 *self.mask_agreement_files,

@@ -71,10 +71,11 @@ def keep_model(outputs: Outputs, trained: Path, pools: list[Path], comparison: l
     """The trained model, unless the bundled one agreed better with the readers of the held-out patients."""
     model, said = load_model(trained), []
     if any(read_table(path).set_index("measure").at["aac24_icc", "difference"] < 0 for path in comparison):
+        save_model(outputs.rejected_model, model)
         model = load_model().with_settings(model.settings)
         said.append(
             "The bundled detector agreed better with the readers than the trained one did, so "
-            f"{outputs.model.name} holds the bundled one. The trained one is {trained}."
+            f"{outputs.model.name} holds the bundled one. The trained one is {outputs.rejected_model.name}."
         )
     save_model(outputs.model, model)
     films = {film["id"]: film["digest"] for pool in pools for film in read_json(pool) if film["digest"]}
