@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import time
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from aortaknn._base.errors import InputError
 
 StrPath = str | os.PathLike[str]
 
@@ -25,7 +28,12 @@ def replacing(path: StrPath) -> Iterator[Path]:
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())  # network file systems report a full disk only here
-        scratch.replace(target)
+        for _ in range(10):  # Windows replaces no open file, and the review page's reads are brief
+            with suppress(PermissionError):
+                scratch.replace(target)
+                return
+            time.sleep(0.03)
+        raise InputError(f"{target} cannot be replaced. If it is open, as in Excel, close it and try again.")
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -212,7 +212,8 @@ class _Batch:
                 for record in tqdm(records, total=len(tasks), unit="film", disable=not progress):
                     ended[record.id] = record.score, record.explanations, record.warnings, record.failure
                     if (started := time.monotonic()) >= tables_due and len(ended) < len(tasks):
-                        self._update_tables()
+                        with suppress(InputError):  # a look at the table in Excel must not stop the run
+                            self._update_tables()
                         tables_due = started + (time.monotonic() - started) / _TIME_ON_TABLES
         except BaseException:
             with suppress(OSError, InputError):  # the first error is the one to report
