@@ -5,6 +5,7 @@ No request names a file: a film is asked for by its id, and the folder's records
 """
 
 import hmac
+import mimetypes
 import re
 from typing import Any
 
@@ -31,6 +32,8 @@ _HEADERS = {
 
 
 def make_app(folder: ReviewFolder, publisher: Publisher, token: str) -> Flask:
+    mimetypes.add_type("text/javascript", ".js")  # Windows's registry may say otherwise, and blank the page
+    mimetypes.add_type("text/css", ".css")
     app = Flask(__name__, static_url_path=f"/{token}/static", template_folder="static")
     app.config["MAX_CONTENT_LENGTH"] = LARGEST_REQUEST
 
