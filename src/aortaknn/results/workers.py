@@ -4,11 +4,11 @@ import os
 import shutil
 import signal
 import threading
-import time
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from itertools import islice
+from multiprocessing import connection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from aortaknn.results.records import FilmRecord
 from aortaknn.results.scorer import Scorer, Task
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_PARENT_CHECK_SECONDS = 0.5
+_CTRL_C_SECONDS = 0.5  # on Windows it cannot interrupt a wait
 
 _scorer: Scorer  # in a worker, set once, since a model is too large to send with each film
 
@@ -46,7 +46,8 @@ def _until_a_worker_dies(
     # Unlike the standard library's, these workers neither fork nor import the caller's script again.
     from loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(workers, initializer=_start, initargs=(scorer, os.getpid()), env=_ONE_THREAD)
+    lifeline, held = connection.Pipe(duplex=False)  # the system closes `held` even if we are killed
+    pool = ProcessPoolExecutor(workers, initializer=_start, initargs=(scorer, lifeline), env=_ONE_THREAD)
     running: dict[Future[FilmRecord], Staged] = {}
     drawn: list[Staged] = []
     try:
@@ -54,24 +55,24 @@ def _until_a_worker_dies(
             while drawn:
                 running[pool.submit(_score, drawn[0])] = drawn[0]
                 del drawn[0]
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            for future in wait(running, _CTRL_C_SECONDS, FIRST_COMPLETED).done:
                 result = future.result()
                 yield running.pop(future), result
     except BrokenProcessPool:
         return [*running.values(), *drawn]
     finally:
         pool.shutdown(kill_workers=bool(running))
+        held.close()
     return []
 
 
-def _start(scorer: Scorer, parent: int) -> None:
+def _start(scorer: Scorer, lifeline: connection.Connection) -> None:
     global _scorer
     _scorer = scorer
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then ends the workers
 
     def end_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(_PARENT_CHECK_SECONDS)
+        connection.wait([lifeline])
         os._exit(1)
 
     threading.Thread(target=end_with_parent, daemon=True).start()
