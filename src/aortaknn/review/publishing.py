@@ -44,10 +44,11 @@ class Publisher:
                 [sys.executable, "-P", "-m", __name__, folder.real_root],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                text=True,
+                encoding="utf-8",
                 bufsize=1,
                 # Ctrl-C must not stop it halfway. In a session of its own, Linux would ignore its niceness.
                 process_group=0,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # on Windows, a console of its own
             )
             threading.Thread(target=self._ask_when_due, daemon=True).start()
         self.problem = ""
@@ -62,7 +63,7 @@ class Publisher:
     def close(self) -> None:
         """Wait until the tables have every edit, or `problem` says why not."""
         if self._process is not None and self._process.stdin is not None:
-            with suppress(BrokenPipeError):
+            with suppress(OSError):  # on Windows a broken pipe is no BrokenPipeError
                 self._process.stdin.close()
             self._process.wait()
         if self.problem or (self._process and self._process.returncode):
@@ -85,7 +86,7 @@ def _serve(folder: ResultsFolder) -> None:
         os.nice(10)
     for _ in sys.stdin:
         problem = publish(folder)
-        with suppress(BrokenPipeError):  # the server was killed
+        with suppress(OSError):  # the server was killed
             os.write(sys.stdout.fileno(), f"{problem}\n".encode(errors="replace"))
     sys.exit(bool(publish(folder)))
 
