@@ -17,6 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> NoReturn:
+    if sys.platform == "win32":
+        raise InputError("The workflow needs Linux or WSL. `predict`, `review` and `evaluate` work here.")
     _check_config_words(arguments.snakemake)
     words = [
         _shipped(word, before)
