@@ -252,8 +252,8 @@ def _file_names(paths: Sequence[Path]) -> dict[Path, str]:
     """With their folders, if the names alone are alike."""
     if len({path.name for path in paths}) == len(paths):
         return {path: path.name for path in paths}
-    common = os.path.commonpath([path.absolute().parent for path in paths])
-    return {path: path.absolute().relative_to(common).as_posix() for path in paths}
+    common = os.path.commonprefix([path.absolute().parent.parts for path in paths])  # two drives share none
+    return {path: Path(*path.absolute().parts[len(common) :]).as_posix() for path in paths}
 
 
 def _spelling(title: str) -> str:
