@@ -3,11 +3,13 @@
 import hashlib
 import json
 import os
+import sys
 import time
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 import numpy as np
@@ -33,7 +35,7 @@ def replacing(path: StrPath) -> Iterator[Path]:
                 scratch.replace(target)
                 return
             time.sleep(0.03)
-        raise InputError(f"{target} cannot be replaced. If it is open, as in Excel, close it and try again.")
+        raise InputError(f"{plain(target)} cannot be replaced. Close it in Excel or any other program.")
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -89,7 +91,7 @@ def checksum(path: StrPath) -> str:
 
 def path_from(folder: StrPath, path: StrPath) -> str:
     """The way to `path`, for storing in `folder`, so that the two can move together."""
-    return way_to(os.path.realpath(path), os.path.realpath(folder))
+    return way_to(real(path), real(folder))
 
 
 def way_to(path: str, start: StrPath) -> str:
@@ -97,3 +99,26 @@ def way_to(path: str, start: StrPath) -> str:
     with suppress(ValueError):  # no way leads to another of Windows's drives
         path = os.path.relpath(path, start)
     return path.replace(os.sep, "/")
+
+
+def unlimited(path: StrPath) -> Path:
+    """As Windows must have it spelt, if a path under it may pass 260 characters."""
+    if sys.platform != "win32":
+        return Path(path)
+    full = os.path.abspath(plain(path))  # noqa: PTH100 (this spelling allows no "..")
+    return Path(rf"\\?\UNC{full[1:]}" if full.startswith(r"\\") else rf"\\?\{full}")
+
+
+def plain(path: StrPath) -> str:
+    """The usual spelling of an `unlimited` path."""
+    return os.fspath(path).replace("\\\\?\\UNC", "\\").removeprefix("\\\\?\\")
+
+
+def real(path: StrPath) -> str:
+    """The one spelling by which paths are compared."""
+    return plain(os.path.realpath(path))
+
+
+def scratch_folder() -> TemporaryDirectory[str]:
+    """Windows deletes no file that a virus scanner has open, and that must not fail a finished run."""
+    return TemporaryDirectory(dir=unlimited(gettempdir()), ignore_cleanup_errors=True)

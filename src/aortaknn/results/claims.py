@@ -14,7 +14,7 @@ from itertools import count
 from pathlib import Path
 
 from aortaknn._base.errors import InputError
-from aortaknn._base.storage import StrPath, checksum, replacing
+from aortaknn._base.storage import StrPath, checksum, plain, real, replacing
 from aortaknn.results.outputs import Outputs
 from aortaknn.results.records import Claims
 
@@ -32,11 +32,11 @@ class Custody:
         self.set_aside_names: list[str] = []
 
     def note_inputs(self, paths: Iterable[StrPath]) -> None:
-        self._inputs |= {os.path.realpath(path).casefold(): path for path in paths}
+        self._inputs |= {real(path).casefold(): path for path in paths}
 
     def is_input(self, path: Path) -> bool:
         with suppress(KeyError, OSError):  # only the file system knows whether case tells files apart
-            return path.samefile(self._inputs[os.path.realpath(path).casefold()])
+            return path.samefile(self._inputs[real(path).casefold()])
         return False
 
     def is_users(self, path: Path, claims: Claims) -> bool:
@@ -88,7 +88,7 @@ class Custody:
     def notices(self) -> list[str]:
         """One line on all that was set aside, if anything was."""
         names = self.set_aside_names
-        return [f"Earlier results are kept in {self._aside}: {summed_up(names)}."] if names else []
+        return [f"Earlier results are kept in {plain(self._aside)}: {summed_up(names)}."] if names else []
 
     @cached_property
     def _aside(self) -> Path:

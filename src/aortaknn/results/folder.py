@@ -8,14 +8,13 @@ claims it, or to a *part* such as the report, whose receipt does.
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 from msgspec.structs import replace
 
 from aortaknn._base.digests import digest
 from aortaknn._base.errors import InputError
-from aortaknn._base.storage import StrPath
+from aortaknn._base.storage import StrPath, plain, real, scratch_folder, unlimited
 from aortaknn.io import file_token
 from aortaknn.io.names import printable
 from aortaknn.io.sheet import OwnColumns
@@ -30,10 +29,10 @@ class ResultsFolder:
     """Commands hold `lock` while they write. The workflow's jobs need not: no two share a file."""
 
     def __init__(self, root: StrPath, *, displaces: bool = False) -> None:
-        self.outputs = Outputs(root)
+        self.outputs = Outputs(unlimited(root))
         if self.outputs.root.is_file():
             raise InputError(f"{root} is a file. Name a folder.")
-        self.real_root = self.outputs.root.resolve()
+        self.real_root = Path(real(root))
         self.custody = Custody(self.outputs, displaces)
         self.lock = FileLock(self.outputs.lock)
         upgrade(self.outputs, self.custody, self.lock)
@@ -127,7 +126,7 @@ class ResultsFolder:
     @contextmanager
     def publishing(self, part: str, made_from: str | None = None) -> Iterator[Outputs]:
         """What is written to these outputs takes the part's place, if all of it gets written."""
-        with TemporaryDirectory() as scratch:
+        with scratch_folder() as scratch:
             yield (staged := Outputs(scratch))
             path, new = self.outputs.receipt(part), claims_on(staged.root, sorted(staged.root.rglob("*")))
             earlier = self.receipt(part)
@@ -143,4 +142,4 @@ class ResultsFolder:
 
 
 def left_alone(id: str, path: Path) -> str:
-    return printable(f"Row {id!r}: {path} is your own file. It was neither used nor replaced.")
+    return printable(f"Row {id!r}: {plain(path)} is your own file. It was neither used nor replaced.")

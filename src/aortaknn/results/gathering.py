@@ -8,6 +8,7 @@ from pathlib import Path
 
 from aortaknn._base.digests import checksums
 from aortaknn._base.errors import InputError
+from aortaknn._base.storage import real
 from aortaknn.evaluation.readings import is_grade
 from aortaknn.io import SheetRow, file_token
 from aortaknn.io.folders import (
@@ -127,9 +128,7 @@ class Gathering:
                 and checksums([row.image]).get(row.image, "") == record.corners_of
             ):
                 row = replace(row, landmarks=str(own))
-            if then.landmarks == os.path.realpath(
-                own
-            ):  # it counts only as above, for the image that it is of
+            if then.landmarks == real(own):  # it counts only as above, for the image that it is of
                 then = replace(then, landmarks=None)
             unsaid = {"landmarks", "region", "spacing_mm"} - set(sheet.header)
             row = replace(row, **{name: getattr(row, name) or getattr(then, name) for name in unsaid})

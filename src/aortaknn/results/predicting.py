@@ -7,7 +7,6 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 from tqdm import tqdm
@@ -15,7 +14,7 @@ from tqdm import tqdm
 from aortaknn._base.digests import checksums
 from aortaknn._base.errors import InputError
 from aortaknn._base.runtime import thread_count
-from aortaknn._base.storage import StrPath, path_from
+from aortaknn._base.storage import StrPath, path_from, real, scratch_folder
 from aortaknn.detector import Model, load_model, save_model
 from aortaknn.detector.model_file import model_digest
 from aortaknn.io import SheetRow, file_token
@@ -208,7 +207,7 @@ class _Batch:
         tasks, outcome = self._given.tasks.values(), self._outcome
         ended, tables_due = {}, time.monotonic() + _FIRST_TABLES_SECONDS
         try:
-            with TemporaryDirectory() as scratch, closing(self._records(Path(scratch), cores)) as records:
+            with scratch_folder() as scratch, closing(self._records(Path(scratch), cores)) as records:
                 for record in tqdm(records, total=len(tasks), unit="film", disable=not progress):
                     ended[record.id] = record.score, record.explanations, record.warnings, record.failure
                     if (started := time.monotonic()) >= tables_due and len(ended) < len(tasks):
@@ -296,7 +295,7 @@ class _Batch:
                         )
                 record.columns = self._given.columns.get(row.id, record.columns)
                 own = folder.outputs.landmarks(file_token(row.id))
-                is_given_here = os.path.realpath(own) == os.path.realpath(row.landmarks or "")
+                is_given_here = real(own) == real(row.landmarks or "")
                 if record.corners and (
                     is_given_here or not folder.custody.is_users(own, earlier.files if earlier else {})
                 ):
