@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 import waitress
 
 from aortaknn._base.errors import InputError
+from aortaknn._base.storage import plain
 from aortaknn.results.views import update_report
 from aortaknn.review.folder import ReviewFolder
 from aortaknn.review.publishing import Publisher
@@ -50,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
     address = f"http://{_LOOPBACK}:{port}/?token={token}"
     with (
         closing(Publisher(folder.results, folder.size)) as publisher,
-        TemporaryDirectory(prefix="aortaknn-") as private,
+        TemporaryDirectory(prefix="aortaknn-", ignore_cleanup_errors=True) as private,
     ):
         server = waitress.create_server(
             make_app(folder, publisher, token),
@@ -77,9 +78,9 @@ def run(arguments: argparse.Namespace) -> int:
         with folder.results.lock:
             warnings = update_report(folder.results, folder.results.films())
         sys.stderr.writelines(f"warning: {text}\n" for text in warnings + folder.results.custody.notices)
-    print(f"The scores are in {folder.outputs.scores}.")
+    print(f"The scores are in {plain(folder.outputs.scores)}.")
     if folder.outputs.review.sheet.exists():
-        print(f"To train on the reviewed films, give a study this sheet: {folder.outputs.review.sheet}")
+        print(f"To train on the reviewed films, give a study this sheet: {plain(folder.outputs.review.sheet)}")
     return 0
 
 
