@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
@@ -95,7 +96,8 @@ def summary(outcome: Outcome, out: Path) -> str:
     pictures = f", and each film's picture is in {outputs.overlay('film').parent}" if outcome.scores else ""
     lines.append(f"The scores and flags are in {outputs.scores}{pictures}.")
     if outcome.scores:
-        lines.append(f"To check and correct the films: {shlex.join(['aortaknn', 'review', str(out)])}")
+        join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join  # cmd has no '...'
+        lines.append(f"To check and correct the films: {join(['aortaknn', 'review', str(out)])}")
     return "\n".join(lines)
 
 
