@@ -49,7 +49,7 @@ def source_digest(place: Path) -> str:
 
 def library_versions() -> list[str]:
     """Of all the libraries that aortaknn needs, as pip's constraints."""
-    names = [re.split(r"[^\w-]", line)[0] for line in requires("aortaknn") or () if "extra ==" not in line]
+    names = {re.split(r"[^\w-]", line)[0] for line in requires("aortaknn") or () if "extra ==" not in line}
     return [f"{name}=={_installed(name)}" for name in sorted(names)]
 
 
