@@ -80,7 +80,9 @@ def run(arguments: argparse.Namespace) -> int:
         sys.stderr.writelines(f"warning: {text}\n" for text in warnings + folder.results.custody.notices)
     print(f"The scores are in {plain(folder.outputs.scores)}.")
     if folder.outputs.review.sheet.exists():
-        print(f"To train on the reviewed films, give a study this sheet: {plain(folder.outputs.review.sheet)}")
+        print(
+            f"To train on the reviewed films, give a study this sheet: {plain(folder.outputs.review.sheet)}"
+        )
     return 0
 
 
