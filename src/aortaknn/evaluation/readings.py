@@ -252,7 +252,7 @@ def _file_names(paths: Sequence[Path]) -> dict[Path, str]:
     """With their folders, if the names alone are alike."""
     if len({path.name for path in paths}) == len(paths):
         return {path: path.name for path in paths}
-    common = os.path.commonprefix([path.absolute().parent.parts for path in paths])  # two drives share none
+    common = os.path.commonprefix([path.absolute().parent.parts for path in paths])  # noqa: RUF071 (any drive)
     return {path: Path(*path.absolute().parts[len(common) :]).as_posix() for path in paths}
 
 
