@@ -169,9 +169,13 @@ def test_a_model_names_no_training_film_but_knows_one_under_any_id(stored, train
     assert evaluate(tmp_path / "out", tmp_path / "grades.csv").warnings[-1].endswith("overstated: 'P1/lat'.")
 
 
-@pytest.mark.parametrize(("lead", "is_bundled"), [("-0.01", True), ("0.01", False), ("", False)])
+@pytest.mark.parametrize(
+    ("lead", "is_bundled"), [((-0.01, -1), True), ((0.01, 1), False), (("", 1), True), (("", 0), False)]
+)
 def test_the_bundled_detector_is_kept_if_it_agreed_better(stored, trained, tmp_path, lead, is_bundled):
-    (tmp_path / "compared.csv").write_text(f"measure,difference\naac24_icc,{lead}\naac24_bias,-1\n")
+    (tmp_path / "compared.csv").write_text(
+        "measure,difference\naac24_icc,{}\naac24_mean_absolute_error,{}".format(*lead)
+    )
     said = keep_model(Outputs(tmp_path), trained, [stored[2]], [tmp_path / "compared.csv"])
     kept, bundled = (analyse(stored[0][4].image, model=one) for one in (tmp_path / "model.npz", None))
     assert np.array_equal(kept.probability, bundled.probability) == bool(said) == is_bundled

@@ -68,7 +68,9 @@ def test_training_from_readings_never_sees_the_held_out_patients(fresh):
     fresh.run(*settings)
     assert load_model(fresh.out / "work/model.npz").detectors["learnt"].second is not None
     assert read_table(fresh.out / "tables/model_comparison.csv")["films"].tolist() == [6] * 3
-    is_better = read_table(fresh.out / "tables/model_comparison.csv")["difference"][0] >= 0
+    is_better = (
+        read_table(fresh.out / "tables/model_comparison.csv")["difference"][1] <= 0
+    )  # two patients have no ICC
     assert (load_model(fresh.out / "model.npz").detectors["learnt"].second is not None) == is_better
     assert "the bundled one" in (fresh.out / "report.html").read_text()
 

@@ -128,7 +128,7 @@ def test_random_slips_and_then_the_right_run(finished, rerun, tmp_path):
         assert mine.items() <= now.items() and now["reviewed/corrections/007.json"] == reading, slip
     expected = unslipped.outputs() | mine
     assert (
-        len(models) == 2 and {name for name in now | expected if now.get(name) != expected.get(name)} == set()
+        len(models) == 3 and {name for name in now | expected if now.get(name) != expected.get(name)} == set()
     )
 
 

@@ -17,7 +17,7 @@ def ledger_jobs():
 
 
 onstart:
-    with exit_on_input_error():
+    with exit_on_input_error(), FOLDER.lock:
         sys.stderr.writelines(f"{line}\n" for line in LEDGER.start(ledger_jobs()))
 
 

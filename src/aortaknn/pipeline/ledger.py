@@ -85,7 +85,7 @@ class Ledger:
                 out.receipt(part).exists() and not out.stamp(part).exists()
             ):  # its job failed, or `evaluate` ran
                 mark(out.root, part, renew=True)
-        if self._stored["inputs"] == _read(self._last_run, {}) or not out.ledger.exists():
+        if self._known["inputs"] or not out.ledger.exists():
             return []
         for name in ((), *((part,) for part in out.parts)):
             mark(out.root, *name, renew=True)
@@ -110,10 +110,13 @@ class Ledger:
         self._folder.custody.set_aside(name for own in films for name in own)
         # What is due goes now, so that it cannot pass for current if the run ends before its job does.
         due = [name for job in jobs if job.due for name in self._work_files(job) if name.startswith("work/")]
-        for name in {*due, *self._stored["files"].keys() - entries.keys()}:
+        for name in {*due, *set(self._listed["files"]) - entries.keys()}:
             _remove(out.root, name)
-        write_json(out.ledger, {"inputs": self._inputs, "files": dict(sorted(entries.items()))})
-        write_json(self._last_run, self._inputs)
+        run = digest(
+            [self._study.settings, list(map(asdict, self._study.rows.values())), REPORTING.versions()]
+        )
+        write_json(out.ledger, {"run": run, "files": sorted(entries)})
+        write_json(self._last_run, {"run": run, "inputs": self._inputs, "files": entries})
         return changes + self._folder.custody.notices
 
     def _sort(self, jobs: Sequence[Job]) -> tuple[dict[str, Any], list[str], list[list[str]]]:
@@ -124,7 +127,7 @@ class Ledger:
         )
         entries = {
             name: (stage, film, signature)
-            for name, (stage, film, signature) in self._stored["files"].items()
+            for name, (stage, film, signature) in self._known["files"].items()
             if signature == self._signature(stage, film) and (out.root / name).exists()
         }
         for job in jobs:
@@ -154,8 +157,15 @@ class Ledger:
         return set(self._out.study_files)
 
     @cached_property
-    def _stored(self) -> dict[str, Any]:
-        return _read(self._out.ledger, {"inputs": {}, "files": {}})
+    def _listed(self) -> dict[str, Any]:
+        return _read(self._out.ledger, {"run": None, "files": []})
+
+    @cached_property
+    def _known(self) -> dict[str, Any]:
+        """It lies beside Snakemake's records, and says nothing if the last run was from another folder."""
+        nothing: dict[str, Any] = {"run": "", "inputs": {}, "files": {}}
+        known = _read(self._last_run, nothing)
+        return known if known["run"] == self._listed["run"] else nothing
 
     @cached_property
     def _inputs(self) -> dict[str, str]:
@@ -172,7 +182,7 @@ class Ledger:
         }
 
     def _changes(self) -> list[str]:
-        then, now = self._stored["inputs"], self._inputs
+        then, now = self._known["inputs"], self._inputs
         changed = [name for name in now | then if then and then.get(name) != now.get(name)]
         return [f"Changed since the last run: {listing(changed, str)}."] if changed else []
 

@@ -55,8 +55,7 @@ def _of_study(out: Outputs, listed: Row, custody: Custody) -> Iterator[FilmRecor
     names = [name for name in listed["files"] if ".." not in Path(name).parts and not Path(name).anchor]
     custody.set_aside([name for name in names if name.startswith("tables/")], shutil.copy2)
     _write_receipts(out, claims_on(out.root, {out.root / name for name in names} & set(out.study_files)))
-    work = {name: ["", None, ""] for name in names if name.startswith(("work/", "logs/"))}
-    write_json(out.ledger, {"inputs": {}, "files": work})
+    write_json(out.ledger, {"files": [name for name in names if name.startswith(("work/", "logs/"))]})
     columns = out.work / "own_columns.json"
     for id, own in read_json(columns).items() if columns.exists() else ():
         if (path := out.mapped(token := _earlier_token(id))).exists():

@@ -70,7 +70,7 @@ def _anonymous(entries: Sequence[Entry], most_points: int, seed: int, suffix: st
 def keep_model(outputs: Outputs, trained: Path, pools: list[Path], comparison: list[Path]) -> list[str]:
     """The trained model, unless the bundled one agreed better with the readers of the held-out patients."""
     model, said = load_model(trained), []
-    if any(read_table(path).set_index("measure").at["aac24_icc", "difference"] < 0 for path in comparison):
+    if any(map(_favours_bundled, comparison)):
         save_model(outputs.rejected_model, model)
         model = load_model().with_settings(model.settings)
         said.append(
@@ -81,3 +81,9 @@ def keep_model(outputs: Outputs, trained: Path, pools: list[Path], comparison: l
     films = {film["id"]: film["digest"] for pool in pools for film in read_json(pool) if film["digest"]}
     write_table(outputs.training_films, pd.DataFrame(sorted(films.items()), columns=["id", "training_id"]))
     return said
+
+
+def _favours_bundled(comparison: Path) -> bool:
+    """By the ICC or, with too few patients for one, by the mean error."""
+    gain = read_table(comparison).set_index("measure")["difference"]
+    return gain["aac24_mean_absolute_error"] > 0 if pd.isna(gain["aac24_icc"]) else gain["aac24_icc"] < 0
