@@ -34,8 +34,11 @@ def test_a_bare_image_needs_its_pixel_size_and_is_warned_of(model, film, tmp_pat
 
 
 def test_two_images_of_one_name_are_refused(model, tmp_path):
+    for path in (paths := [tmp_path / "a/film.png", tmp_path / "b/FILM.dcm"]):
+        path.parent.mkdir()
+        path.touch()
     with pytest.raises(InputError, match="would both be"):
-        predict(model, [tmp_path / "a/film.png", tmp_path / "b/FILM.dcm"], tmp_path)
+        predict(model, paths, tmp_path)
 
 
 def test_a_films_own_pixel_size_is_kept_and_its_mask_is_not_needed(model, tmp_path):

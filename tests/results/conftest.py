@@ -32,3 +32,8 @@ def sheet(cohort, tmp_path):
         return path
 
     return of
+
+
+@pytest.fixture(autouse=True)
+def _quickly(remembered_maps):
+    pass

@@ -72,3 +72,8 @@ def desk(unreviewed, tmp_path):
     """The copy also shows that a folder and its films can move together."""
     shutil.copytree(unreviewed, tmp_path, dirs_exist_ok=True)
     return Desk(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _quickly(remembered_maps):
+    pass
