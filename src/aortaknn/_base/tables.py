@@ -26,9 +26,9 @@ def writing_rows(
         yield lambda rows: writer.writerows(map(_cell, map(row.get, columns)) for row in rows)
 
 
-@lru_cache(maxsize=4096, typed=True)  # most cells repeat
-def _cell(value: object) -> object:
-    return f"{value:.6g}" if isinstance(value, float) else as_text(value)
+@lru_cache(maxsize=2**14)  # most cells repeat
+def _cell(value: object) -> str:
+    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(as_text(value))
 
 
 def write_table(path: StrPath, table: "pd.DataFrame", note: str = "") -> None:

@@ -71,7 +71,10 @@ def run(arguments: argparse.Namespace) -> int:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with ThreadPoolExecutor(1) as background:  # it waits: native code that outlives Python aborts it
             background.submit(folder.warm_up)
-            server.run()
+            try:
+                server.run()
+            finally:
+                folder.listed.set()
     if publisher.problem:
         raise InputError(f"{publisher.problem} Then start `aortaknn review` again, which writes them.")
     if folder.outputs.report.exists():

@@ -49,10 +49,12 @@ class ResultsFolder:
 
     def films(self) -> list[FilmSummary]:
         """In the order of the tables."""
-        if not self.outputs.index.exists():
-            return films_of_table(self.outputs.scores)
-        records = (load(self.outputs.record(file_token(id)), FilmSummary) for id in self.index().ids)
-        return [record for record in records if record]
+        return list(self.each_film()) if self.outputs.index.exists() else films_of_table(self.outputs.scores)
+
+    def each_film(self) -> Iterator[FilmSummary]:
+        return filter(
+            None, (load(self.outputs.record(file_token(id)), FilmSummary) for id in self.index().ids)
+        )
 
     def record(self, id: str) -> FilmRecord | None:
         return load(self.outputs.record(file_token(id)), FilmRecord)

@@ -108,7 +108,7 @@ class Gathering:
     def _known(self) -> dict[str, dict[str, str | None]]:
         """Image → the ids that the folder has for it → its checksum then."""
         known: dict[str, dict[str, str | None]] = {}
-        for film in self.folder.films() if self.folder.outputs.index.exists() else ():
+        for film in self.folder.each_film():
             if film.source:
                 image = real_path(self.folder.real_root, film.source.row.image)
                 known.setdefault(image, {})[film.id] = film.image_checksum

@@ -59,7 +59,7 @@ class Outputs:
         self.hubness = HubnessOutputs(root / "hubness")
         self.review = ReviewOutputs(root / "reviewed")
 
-        self.index = work / "films.json"
+        self.index, self._records = work / "films.json", work / "films"
         self.lock = work / "lock"
         self.ledger = work / "ledger.json"  # only a study has one
         self.trained_model = work / "model.npz"  # before it is compared with the bundled one
@@ -102,7 +102,7 @@ class Outputs:
         return [self.mask(film), self.landmarks(film), *self.segmentation_files(film)]
 
     def record(self, film: str) -> Path:
-        return self.work / f"films/{film}.json"
+        return self._records / f"{film}.json"
 
     def receipt(self, part: str) -> Path:
         return self.work / f"receipts/{part}.json"

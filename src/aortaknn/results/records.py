@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -108,18 +109,20 @@ _decoder = cache(msgspec.json.Decoder)
 def load(path: Path, kind: type[Kind], earlier: Callable[[Any], Kind] | None = None) -> Kind | None:
     """None if there is no such file. `earlier` converts the content of one without a format."""
     try:
-        content = path.read_bytes()
-        if (stated := _decoder(_Format).decode(content).format) > kind.FORMAT:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (twice as fast, and a cohort has many)
+            content = file.read()
+        with suppress(msgspec.ValidationError):
+            if (stored := _decoder(kind).decode(content)).format == kind.FORMAT:
+                return stored
+        if (stated := (fields := json.loads(content)).get("format", 0)) > kind.FORMAT:
             raise InputError(f"{path} has format {stated}, which is later than this aortaknn's. Upgrade it.")
-        return earlier(json.loads(content)) if earlier and not stated else _decoder(kind).decode(content)
+        if earlier and not stated:
+            return earlier(fields)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except (msgspec.DecodeError, KeyError, TypeError):
-        raise InputError(f"{path} is damaged. Restore it from a backup, or move it away.") from None
-
-
-class _Format(Struct):
-    format: int = 0
+    except (msgspec.DecodeError, AttributeError, KeyError, TypeError):
+        pass
+    raise InputError(f"{path} is damaged. Restore it from a backup, or move it away.")
 
 
 def stored_path(root: Path, path: str | Path) -> str:

@@ -5,6 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -60,15 +61,20 @@ class ReviewFolder:
         def opening(id: str, _state: str) -> Future[Scan]:  # two requests for one film share its reading
             return readers.submit(Scan, self.results, self._record(id))
 
-        self._opening = opening
+        self._opening, self.listed = opening, Event()
 
     def films(self) -> list[dict[str, Any]]:
         """Those still to do, the most doubtful first; then those that could not be read; then the rest."""
         readings = self.results.readings()
-        return sorted((_entry(film, readings.get(film.id)) for film in self.results.films()), key=_urgency)
+        entries = sorted(
+            (_entry(film, readings.get(film.id)) for film in self.results.each_film()), key=_urgency
+        )
+        self.listed.set()
+        return entries
 
     def warm_up(self) -> None:
         """Map a film once, so that the reader's first corner does not wait for the search to load."""
+        self.listed.wait()  # the list comes first
         with suppress(InputError):
             if first := next(
                 (one for one in map(self.results.record, self._ids) if one and one.corners), None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, zip_longest
 from typing import Any
 
@@ -24,7 +25,7 @@ class ListedFilm:
     def id(self) -> str:
         return self.score["id"]
 
-    @property
+    @cached_property
     def token(self) -> str:
         return file_token(self.id)
 
