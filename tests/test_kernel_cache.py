@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 from numba.core.caching import IndexDataCacheFile
 
 import aortaknn
@@ -19,6 +20,7 @@ MODULES = {
 }
 
 
+@pytest.mark.slow
 def test_a_kernel_is_compiled_again_after_an_edit_to_what_it_uses_or_for_another_processor(tmp_path):
     package = tmp_path / "aortaknn"
     package.mkdir()

@@ -44,23 +44,27 @@ def resampled(film, factor=1.5):
     return replace(film, pixels=pixels, region=region, spacing_mm=spacing, landmarks=landmarks, mask=None)
 
 
+@pytest.mark.slow
 def test_probabilities_are_at_the_regions_prevalence(model):
     films = [simulate_film(number, 0).film for number in range(9, 14)]
     expected_area = sum(model.predict(film).probability.sum() for film in films)
     assert expected_area / sum(film.mask.sum() for film in films) == pytest.approx(1, abs=0.25)
 
 
+@pytest.mark.slow
 def test_a_film_without_calcium_scores_at_most_one(model):
     films = [simulate_film(number, 0, calcified=False).film for number in range(9, 14)]
     assert max(model.predict(film).as_row()["aac24"] for film in films) <= 1
 
 
 @pytest.mark.parametrize("change", [mirrored, brighter, resampled])
+@pytest.mark.slow
 def test_a_copy_scores_within_one(model, film, change):
     original = model.predict(film).as_row()["aac24"]
     assert original > 3 and abs(model.predict(change(film)).as_row()["aac24"] - original) <= 1
 
 
+@pytest.mark.slow
 def test_it_bears_wrong_landmarks_and_a_forward_aorta(model, film):
     jitter = np.random.default_rng(0).normal(0, 2, film.landmarks.shape) / film.spacing_mm[0]
     exact = auc(model, film)
@@ -69,6 +73,7 @@ def test_it_bears_wrong_landmarks_and_a_forward_aorta(model, film):
     assert auc(model, simulate_film(11, 0, aorta_shift_mm=10).film) > 0.95
 
 
+@pytest.mark.slow
 def test_without_landmarks_it_uses_the_papers_features_and_says_so(model, film):
     bare = replace(film, landmarks=None)
     prediction = model.predict(bare)
@@ -77,6 +82,7 @@ def test_without_landmarks_it_uses_the_papers_features_and_says_so(model, film):
 
 
 @pytest.mark.parametrize("vote", ["hiknn", "nhbnn", "anhbnn"])
+@pytest.mark.slow
 def test_a_hubness_aware_vote_is_calibrated_too(training, recipe, film, vote):
     chosen = replace(recipe, vote=vote, neighbors=15)
     model = Model(fit_detectors(training, chosen, fallback=False, seed=0), recipe.feature_set)
@@ -126,6 +132,7 @@ def test_the_threshold_calls_most_of_the_annotated_area():
 
 
 @pytest.mark.parametrize(("feature_set", "films"), [("learnt", 1), ("anatomical", 1), ("anatomical", 8)])
+@pytest.mark.slow
 def test_one_training_film_is_enough_and_the_anatomical_detector_learns(
     training, recipe, film, feature_set, films
 ):
@@ -135,6 +142,7 @@ def test_one_training_film_is_enough_and_the_anatomical_detector_learns(
     )
 
 
+@pytest.mark.slow
 def test_two_real_films_train_each_others_detector(real_data, recipe):
     recipe = replace(recipe, feature_set="anatomical")
     films = [

@@ -37,6 +37,7 @@ def test_walls_graded_zero_hold_none_of_the_calcium_and_are_all_that_is_sampled(
     assert walls[tuple(inserted_examples(film, walls, 300, 0).pixels.T)].all()
 
 
+@pytest.mark.slow
 def test_the_threshold_follows_the_reader(films):
     bundled = bundled_detector()
     maps = [bundled.detect(film).probability for film in films]

@@ -31,6 +31,7 @@ def precision(model, films):
     )
 
 
+@pytest.mark.slow
 def test_a_studys_films_improve_on_the_bundled_model(adapted):
     films = [simulate_film(number, 0).film for number in (9, 11, 13)]
     bundled, two, eight = (precision(model, films) for model in (load_model(), adapted(2), adapted(8)))

@@ -23,6 +23,7 @@ def test_the_command_goes_on_past_an_unreadable_image(model_file, tmp_path, caps
     assert list(scores["status"]) == ["ok", "failed", "ok"] and list(scores["aac24"].isna()) == [0, 1, 0]
 
 
+@pytest.mark.slow
 def test_a_bare_image_needs_its_pixel_size_and_is_warned_of(model, film, tmp_path):
     tifffile.imwrite(tmp_path / "bare.tif", film.pixels[200:400, 100:250].astype(np.uint16))
     assert "--spacing-mm" in predict(model, tmp_path / "bare.tif", tmp_path).failures["bare"]
@@ -41,6 +42,7 @@ def test_two_images_of_one_name_are_refused(model, tmp_path):
         predict(model, paths, tmp_path)
 
 
+@pytest.mark.slow
 def test_a_films_own_pixel_size_is_kept_and_its_mask_is_not_needed(model, tmp_path):
     write_film(tmp_path, 1, seed=5)
     write_sheet(tmp_path / "samples.csv", 1)

@@ -114,6 +114,7 @@ def assert_honest(table):
 
 
 @pytest.mark.parametrize("simulate", [ranked, scored, graded, detected])
+@pytest.mark.slow
 def test_intervals_of_ten_patients_cover_the_truth(simulate):
     assert_honest(coverage(simulate, SIZES[:1], 500, 20_000))
 

@@ -151,6 +151,7 @@ def test_the_readings_come_before_the_headers_and_must_complete_the_sheet(films)
     assert plan(readings="grades.csv").patients("abc") == ["p", "q", "p"]
 
 
+@pytest.mark.slow
 def test_evaluate_goes_by_the_tables_or_else_the_headers(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for number, patient in enumerate("979", 1):

@@ -132,6 +132,7 @@ def test_bad_input_is_refused(ask, message):
 
 
 @pytest.mark.parametrize(("cpu", "features"), [("generic", ""), ("haswell", "+avx,+avx2,+fma")])
+@pytest.mark.slow
 def test_it_is_exact_on_a_plainer_cpu_with_no_cache_folder(tmp_path, cpu, features):
     """The generic target has no AVX, as on Arm; and the only cache location allowed cannot be made.
 

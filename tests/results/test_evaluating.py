@@ -68,6 +68,7 @@ def test_the_sheets_columns_the_deposits_and_the_pixel_size_leave_the_tool(score
     assert len(deposits)
 
 
+@pytest.mark.slow
 def test_masks_and_grades_together(cohort):
     found = evaluate("out", "samples.csv")
     films = [load_film(row, load_model().read_options) for row in read_sheet("samples.csv")]

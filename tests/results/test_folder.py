@@ -38,6 +38,7 @@ def scored(out):
     return list(read_table(out / "tables/scores.csv").dropna(subset="aac24")["id"])
 
 
+@pytest.mark.slow
 def test_a_kill_loses_one_film_at_most(model, sheet, tmp_path):
     films, out = sheet(1, 2, 3, 4), tmp_path / "killed"
     command = [sys.executable, "-m", "aortaknn", "predict", films, "--out", out]
@@ -183,6 +184,7 @@ def test_a_users_own_mask_and_corners_are_kept_and_the_film_is_scored(model, she
     assert any("masks/sim0001.png is your own file" in warning for warning in outcome.warnings)
 
 
+@pytest.mark.slow
 def test_workers_write_the_bytes_that_one_process_writes(model, sheet, tmp_path, monkeypatch):
     films = sheet(1, 2, 3, 4, 5, 6)
     predict(model, films, tmp_path / "two", cores=2)
@@ -191,6 +193,7 @@ def test_workers_write_the_bytes_that_one_process_writes(model, sheet, tmp_path,
     assert files(tmp_path / "one") == files(tmp_path / "two")
 
 
+@pytest.mark.slow
 def test_a_worker_that_is_killed_fails_its_film_alone(tmp_path):
     class Dying:
         def __call__(self, task, staged):

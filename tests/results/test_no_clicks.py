@@ -23,6 +23,7 @@ def as_png(source, path):
     Image.fromarray(read_radiograph(source).pixels.astype(np.uint16)).save(path)
 
 
+@pytest.mark.slow
 def test_a_folder_is_scored_with_nothing_else_given(cohort, tmp_path, capsys):
     films, out = tmp_path / "films", tmp_path / "films/scored"
     as_png(cohort / "images/sim0003.dcm", films / "site b/visit 1.png")

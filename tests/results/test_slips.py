@@ -55,6 +55,7 @@ def test_a_film_keeps_its_id_corners_and_pixel_size_when_it_is_given_bare(model,
     assert (found["landmarks_source"], found["spacing_source"]) == ("found", "sheet")
 
 
+@pytest.mark.slow
 def test_random_slips_and_then_the_right_run(model, sheet, tmp_path, monkeypatch):
     def missing_disk():
         (tmp_path / "images").rename(tmp_path / "unmounted")

@@ -78,6 +78,7 @@ def test_the_workflow_says_where_it_runs(monkeypatch, capsys):
     assert "needs Linux or WSL" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_workers_end_with_a_killed_parent(sheet, tmp_path):
     command = [sys.executable, "-m", "aortaknn", "predict", sheet(1, 2, 3, 4, 5, 6), "--cores=1"]
     with psutil.Popen([*command, "--out", tmp_path / "out"], stderr=subprocess.DEVNULL) as run:

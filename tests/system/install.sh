@@ -12,11 +12,11 @@ install_and_run() {
     uv venv --quiet environment
     uv pip install --quiet --compile-bytecode --python environment "${@:2}"
     environment/bin/aortaknn run --quiet all \
-        --config simulated_images=3 points_per_image=600 neighbors=15 'detector={neighbors: 20}'
+        --config simulated_images=2 points_per_image=600 neighbors=15 feature_sets=all 'detector={neighbors: 20}'
     test -s results/report.html
     # With no network, and no corners.
     unshare --net --map-root-user environment/bin/aortaknn predict data/simulated/images --out scored
-    test "$(grep --count ',found,' scored/tables/scores.csv)" = 3
+    test "$(grep --count ',found,' scored/tables/scores.csv)" = 2
     echo "Installed $1, aortaknn runs a study and scores a folder."
 }
 

@@ -48,6 +48,7 @@ def stored(tmp_path_factory):
     return rows, paths, folder / "pool.json"
 
 
+@pytest.mark.slow
 def test_no_point_takes_a_neighbour_from_its_own_patient(stored, monkeypatch):
     """Every search of a fold is watched."""
     films = training_films(permitted([stored[2]], {"held out"})[0], 10**5, 0)

@@ -2,6 +2,7 @@
 
 import pandas as pd
 import pydicom
+import pytest
 
 from aortaknn import analyse, predict, read_radiograph
 from aortaknn._base.tables import as_records, read_table
@@ -14,6 +15,7 @@ def verdict(row):
     return [row[name] for name in ("aac24", *CELLS, "status")], row["flags"] or ""
 
 
+@pytest.mark.slow
 def test_a_path_an_array_a_dataset_predict_the_workflow_and_the_review_page_agree(fresh):
     dataset = pydicom.dcmread(path := fresh.films / "images/sim0001.dcm")
     found, radiograph = analyse(path), read_radiograph(path)

@@ -23,6 +23,7 @@ rule mine:
 """
 
 
+@pytest.mark.slow
 def test_the_wheel_carries_the_whole_workflow(fresh, tmp_path):
     (wheel,) = WheelBuilder(str(pipeline_root())).build(directory=str(tmp_path), versions=["standard"])
     with zipfile.ZipFile(wheel) as archive:

@@ -29,6 +29,7 @@ def test_a_dry_run_says_what_has_changed_and_what_would_be_set_aside(rerun):
     assert "report.html." in rerun.plan("paper", neighbors=9).said and rerun.outputs() == before
 
 
+@pytest.mark.slow
 def test_outdated_results_are_set_aside_and_a_users_edit_stays(finished, rerun):
     (rerun.out / "masks/007.png").write_bytes(b"corrected")
     shutil.rmtree(rerun.path / ".snakemake")

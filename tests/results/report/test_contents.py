@@ -182,6 +182,7 @@ def test_the_worst_and_the_most_doubtful_are_pictured_and_the_rest_linked(folder
     assert len(links) == 60 and all((folder.out.root / unquote(link)).is_file() for link in links)
 
 
+@pytest.mark.slow
 def test_500_films_can_be_mailed(folder):
     films = {f"film {number}": {"aac24": number % 25, "flags": "metal;range"} for number in range(500)}
     page = folder.scores(films, side=700).masks(dict.fromkeys(films, 4)).report()

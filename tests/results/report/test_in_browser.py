@@ -51,6 +51,7 @@ def squeezed(text):
 
 
 @pytest.mark.parametrize("paper", ["A4", "Letter"])
+@pytest.mark.slow
 def test_all_its_text_and_pictures_are_printed(opened, paper):
     assert opened.locator("details:not([open])").count() == 5
     pages = PdfReader(io.BytesIO(opened.pdf(format=paper))).pages
