@@ -194,3 +194,9 @@ def test_the_sheet_of_reviewed_films_leaves_unknown_patients_to_the_headers(tmp_
     desk.edit("a", desk.view("a")["revision"], {"action": "accept"})
     update_tables(results := ResultsFolder(out), results.films())
     assert read_table(out / "reviewed/samples.csv")["patient"].isna().tolist() == [True]
+
+
+def test_init_reads_the_headers_for_a_folder_that_it_has_yet_to_make(tmp_path):
+    write_film(tmp_path, 1, 0)
+    assert main(["init", str(tmp_path / "new/study"), "--images", str(tmp_path / "images")]) == 0
+    assert "patient-001" in (tmp_path / "new/study/samples.csv").read_text()

@@ -95,3 +95,24 @@ def test_random_slips_and_then_the_right_run(model, sheet, tmp_path, monkeypatch
         assert scores["aac24"].notna().all() and scores["reviewed"][0] == "corrected"
     predict(model, sheet_file, out)
     assert files(out) == expected
+
+
+def test_a_cohort_that_moves_with_its_corners_or_gains_a_link_is_followed(model, sheet, tmp_path):
+    predict(model, sheet(1), out := tmp_path / "out")
+    (moved := tmp_path / "moved/images").mkdir(parents=True)
+    (tmp_path / "images/sim0001.dcm").rename(moved / "sim0001.dcm")
+    (tmp_path / "landmarks").rename(tmp_path / "moved/landmarks")
+    assert predict(model, moved, out).skipped == ["sim0001"]
+    (moved / "a link.dcm").symlink_to(moved / "sim0001.dcm")
+    assert [row["id"] for row in predict(model, moved, out).scores] == ["a link", "sim0001"]
+
+
+def test_another_image_at_a_films_path_sets_its_result_aside_and_says_so_once(model, sheet, tmp_path):
+    predict(model, sheet(1), out := tmp_path / "out")
+    earlier = (out / "maps/sim0001.tif").read_bytes()
+    with (tmp_path / "images/sim0001.dcm").open("r+b") as image:
+        image.seek(-100, 2)
+        image.write(bytes(100))
+    first, second = ("".join(predict(model, sheet(1), out).warnings) for _ in range(2))
+    assert "was replaced" in first and "was replaced" not in second
+    assert next(out.glob("outdated/*/maps/*")).read_bytes() == earlier

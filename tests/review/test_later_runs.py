@@ -284,3 +284,12 @@ def test_a_reviewed_folder_trains_a_study_whose_own_review_outlives_its_next_run
     assert row["aac24_automatic"] > 0 and files(desk.out / "reviewed") == kept
     errors = [line for line in agreement.splitlines() if line.startswith(b"aac24_bias")]
     assert errors and errors[0] in Outputs(desk.out).agreement.read_bytes()
+
+
+def test_a_users_copy_of_a_correction_is_not_taken_for_it(desk):
+    desk.edit("accept")
+    shutil.copy(
+        desk.out / "reviewed/corrections/sim0001.json", desk.out / "reviewed/corrections/sim0001_old.json"
+    )
+    desk.edit("reject")
+    assert (desk.row()["reviewed"], desk.row()["aac24"]) == ("corrected", 0)

@@ -2,12 +2,17 @@
 
 import random
 import shutil
+import subprocess
+import sys
 
+import msgspec
 import pytest
 import yaml
 
-from aortaknn import analyse, read_radiograph
+from aortaknn import InputError, analyse, evaluate, read_radiograph
 from aortaknn._base.tables import read_table
+from aortaknn.pipeline.steps import summarize_scores
+from aortaknn.results.folder import ResultsFolder
 from aortaknn.review.folder import ReviewFolder
 from aortaknn.review.publishing import publish
 
@@ -49,6 +54,49 @@ def test_review_leaves_a_studys_table_with_a_users_column_alone(rerun):
     read_table(table).assign(mine=1).to_csv(table, index=False)
     edited = table.read_bytes()
     assert "scores.csv was not written by aortaknn" in review(rerun) and table.read_bytes() == edited
+    assert "summarize_scores" in rerun.pending()  # which keeps it in outdated/, and gives the reviewed scores
+
+
+def test_a_review_follows_its_film_to_another_id_and_a_studys_own_sheet_is_not_rewritten(rerun):
+    assert review(rerun) == ""
+    folder, sheet = ResultsFolder(rerun.out, displaces=True), rerun.out / "reviewed/samples.csv"
+    sheet.write_text("mine")
+    folder.save(msgspec.structs.replace(folder.record("007"), id="sub/007"))
+    assert summarize_scores(folder, str(sheet), {"sub/007": [], "7": []}, []) == []
+    scores = read_table(rerun.out / "tables/scores.csv")
+    assert scores.loc[0, ["id", "reviewed", "aac24"]].tolist() == ["sub/007", "corrected", 0]
+    assert sheet.read_text() == "mine"
+
+
+def test_the_records_of_an_unfinished_run_reach_no_table(rerun):
+    (rerun.out / "work/made/scores").unlink()
+    assert "unfinished" in review(rerun)
+    with pytest.raises(InputError, match="unfinished"):
+        evaluate(rerun.out, rerun.films / "samples.csv")
+
+
+def test_a_dry_run_converts_no_earlier_releases_folder(fresh):
+    (listed := fresh.out / "provenance/outputs.json").parent.mkdir(parents=True)
+    listed.write_text('{"files": []}')
+    assert fresh.pending() and list(fresh.outputs()) == ["provenance/outputs.json"]
+
+
+@pytest.mark.slow
+def test_a_failed_job_and_a_far_outdir_delete_nothing(tmp_path):
+    def run(*settings):
+        words = ["../../results/provenance/config.yaml", "--config", "outdir=../../results", *settings]
+        return subprocess.run(
+            [sys.executable, "-m", "aortaknn", "run", *words], cwd=home, capture_output=True
+        ).returncode
+
+    home, written = tmp_path / "a/b", tmp_path / "results/provenance/config.yaml"
+    (mine := home / "results/provenance/config.yaml").parent.mkdir(parents=True)
+    mine.write_text("mine")
+    assert run() == run("seed=1") == 0 and mine.read_text() == "mine"
+    earlier = written.read_bytes()
+    (home / "damaged.npz").write_text("no model")
+    assert run("model=damaged.npz") == 1 and written.read_bytes() == earlier
+    assert run("seed=2") == 0 and "seed: 2" in written.read_text()
 
 
 @pytest.mark.parametrize("settings", [{}, {"model": "bundled"}])

@@ -1,5 +1,7 @@
 from pathlib import Path
 
+from snakemake.persistence import FileBackupMixin
+
 from aortaknn._base.digests import fingerprint
 from aortaknn._base.errors import exit_on_input_error
 from aortaknn._base.versions import REPORTING, SCORING
@@ -8,7 +10,7 @@ from aortaknn.pipeline.configuring import configured
 from aortaknn.pipeline.ledger import Ledger, mark
 from aortaknn.pipeline.study import Study
 from aortaknn.results.folder import ResultsFolder
-from aortaknn.settings import read_config
+from aortaknn.settings import read_config, upgraded
 from aortaknn.studies.hubness.datasets import find_datasets
 from aortaknn.studies.hubness.embedded import EMBEDDED
 
@@ -22,14 +24,14 @@ with exit_on_input_error():
         FILES = [*filter(Path.is_file, [Path("config.yaml")]), *workflow.config_settings.configfiles]
         SETTINGS = configured(workflow.config_settings.config, FILES, config)
     else:
-        SETTINGS = configured(config)
+        SETTINGS = configured(upgraded(config))
     STUDY = Study(SETTINGS, workflow.configfiles)
     # Data set → its file, which an embedded one lacks.
     if SETTINGS["hubness_data"] is None:
         DATASETS = {name: [] for name in EMBEDDED}
     else:
         DATASETS = {name: [str(path)] for name, path in find_datasets(SETTINGS["hubness_data"]).items()}
-    FOLDER = ResultsFolder(SETTINGS["outdir"])
+    FOLDER = ResultsFolder(SETTINGS["outdir"], converts=not workflow.output_settings.dryrun)
     LEDGER = Ledger(FOLDER, STUDY, [path for paths in DATASETS.values() for path in paths])
     for warning in STUDY.warnings + (LEDGER.review_results() if workflow.is_main_process else []):
         logger.warning(f"warning: {warning}")
@@ -55,6 +57,20 @@ film_memory = memory_mb(lambda wildcards: 500 + 60 * STUDY.megapixels(wildcards.
 def published(part, files=None):
     """The outputs of a rule that makes a part of the results. Snakemake must not delete the earlier ones."""
     return [*update(OUT.parts[part] if files is None else files), touch(OUT.stamp(part))]
+
+
+def spare_results(method, instead):
+    usual, results = getattr(FileBackupMixin, method), set(OUT.study_files)
+    setattr(
+        FileBackupMixin, method, lambda self, path: instead(path) if path in results else usual(self, path)
+    )
+
+
+# A failed job leaves the earlier results whole, so they need none of the backups that Snakemake makes for
+# update(). Those lose the file when a cluster job fails, and overwrite ./results when outdir is ../../results.
+spare_results("backup_output", lambda path: None)
+spare_results("cleanup_backup", lambda path: None)
+spare_results("restore_output", Path.exists)
 
 
 def files_of(films):

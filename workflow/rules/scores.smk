@@ -16,7 +16,9 @@ rule summarize_scores:
         mem_mb=memory_mb(500 + len(STUDY.mapped) / 10),
         runtime=minutes(5 + len(STUDY.mapped) / 50),
     params:
-        settings=arguments(SETTINGS, "outdir", own_columns=STUDY.own_columns, warnings=STUDY.warnings),
+        settings=arguments(
+            SETTINGS, "outdir", sheet=STUDY.sheet, own_columns=STUDY.own_columns, warnings=STUDY.warnings
+        ),
     shell:
         step("pipeline.steps:summarize_scores", code=REPORTING)
 

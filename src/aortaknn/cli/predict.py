@@ -54,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not inputs:
         raise InputError(f"{first} is a model. Give the films after it: a folder, images or a sheet.")
     outcome = predict(
-        None if model == Path("bundled") and not model.exists() else model,  # as the `model` setting has it
+        model,
         inputs,
         arguments.out,
         spacing_mm=arguments.spacing_mm,

@@ -163,7 +163,7 @@ def _why_no_spine(raw: RawFilm) -> str:
         return f"Row {raw.row.id!r}: this model needs landmarks. Give them in a sheet, or let them be found."
     return (
         f"Row {raw.row.id!r}: no lateral lumbar spine was found in {raw.row.image}. If it shows one, head up "
-        "and with bone bright, give its corners in a sheet's landmarks column."
+        "and with bone bright, give its corners: in a sheet's landmarks column, or as `corners`."
     )
 
 

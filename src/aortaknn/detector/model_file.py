@@ -83,7 +83,8 @@ def load_model(path: StrPath | None = None) -> Model:
     InputError
         If the file is missing or damaged, has a later format, or unpacks to more than 4 GB.
     """
-    path = BUNDLED / MODEL_FILE if path is None else Path(path)
+    is_bundled = path is None or (str(path) == "bundled" and not Path(path).exists())  # as the setting has it
+    path = BUNDLED / MODEL_FILE if is_bundled or path is None else Path(path)
     try:
         with np.load(path, allow_pickle=False) as archive:
             if sum(member.file_size for member in archive.zip.infolist()) > LARGEST_MODEL_BYTES:

@@ -69,7 +69,7 @@ def fill_patients(rows: Sequence[Cells], folder: Path, present: Sheet) -> str:
     if "patient" not in present.header or (present.rows and not present.patients):
         return "The sheet names no patient, so a run goes by the DICOM headers, where there are any."
     new = {str(from_text(row["id"])): row for row in rows}
-    images = {id: str(folder / row["image"]) for id, row in new.items()}
+    images = {id: os.path.normpath(folder.resolve() / row["image"]) for id, row in new.items()}
     patients, unknown = header_patients(
         {row.id: row.image for row in present.rows} | images, present.patients
     )

@@ -23,6 +23,7 @@ from aortaknn.io.study import missing_files
 from aortaknn.pipeline.study import Study
 from aortaknn.results.claims import summed_up
 from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.upgrading import PREDICTED, STUDY_LIST
 
 _MARKS = Path(".snakemake/aortaknn")
 _EXPERIMENT = {"feature_sets", "metrics", "votes", "neighbors"}
@@ -60,7 +61,7 @@ class Ledger:
         self._folder, self._out, self._study, self.datasets = folder, folder.outputs, study, datasets
         self._last_run = _MARKS / f"{digest(str(self._out.root))}.json"
         self._signature = cache(self._made_from)
-        if folder.index().is_of_predictions:
+        if folder.index().is_of_predictions or (self._out.root / PREDICTED).exists():
             raise InputError(
                 f"Config key 'outdir': {self._out.root} holds the results of `aortaknn predict`, which a run "
                 "would overwrite. Name another folder."
@@ -69,6 +70,8 @@ class Ledger:
     def review_results(self) -> list[str]:
         """Before Snakemake plans: make it redo what it cannot know to be amiss. Returns what to warn of."""
         out, study, lost = self._out, self._study, []
+        if (out.root / STUDY_LIST).exists():  # only a dry run leaves it so
+            return [f"{out.root} is from an earlier release. A run converts it, and makes its results again."]
         for film in study.mapped:
             if not (record := self._folder.record(id := study.rows[film].id)):
                 out.mapped(film).unlink(missing_ok=True)
@@ -80,11 +83,13 @@ class Ledger:
             more = [f"There are {len(lost) - 5} more."] * (len(lost) > 5)
             advice = "Nothing was changed. Mount the disk, or mend or remove those rows."
             raise InputError("\n".join([*lost[:5], *more, advice]))
-        for part in out.parts:
-            if (
-                out.receipt(part).exists() and not out.stamp(part).exists()
-            ):  # its job failed, or `evaluate` ran
+        for part in out.parts:  # one without its stamp has a job that failed, or was remade by `evaluate`
+            if out.receipt(part).exists() and not out.stamp(part).exists():
                 mark(out.root, part, renew=True)
+        claims = self._folder.receipt("scores").files
+        is_edited = any(self._folder.custody.is_users(path, claims) for path in out.score_tables)
+        if is_edited and out.existing(out.review.reading("*")):  # `review` could not bring them up to date
+            mark(out.root, "scores", renew=True)
         if self._known["inputs"] or not out.ledger.exists():
             return []
         for name in ((), *((part,) for part in out.parts)):

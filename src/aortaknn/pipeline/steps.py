@@ -59,16 +59,18 @@ def map_films(
 
 
 def summarize_scores(
-    folder: ResultsFolder, own_columns: Mapping[str, OwnColumns], warnings: list[str]
+    folder: ResultsFolder, sheet: str, own_columns: Mapping[str, OwnColumns], warnings: list[str]
 ) -> list[str]:
     """`warnings` are the plan's, and are kept for the report."""
     from aortaknn.results.views import cohort_warnings, update_tables
 
+    folder.custody.note_inputs([sheet])  # it may be the sheet of this folder's reviewed films
     for id, columns in own_columns.items():
         folder.describe(id, columns)
     Index(list(own_columns), list(map(printable, warnings))).save(folder.outputs.index)
     if (films := folder.films()) and all(film.is_unreadable for film in films):
         raise InputError(f"No film can be read. Is their disk mounted? {films[0].failure}")
+    folder.follow_readings(films)
     return update_tables(folder, films) + cohort_warnings(films)
 
 

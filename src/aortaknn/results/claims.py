@@ -47,7 +47,7 @@ class Custody:
         return [
             f"{path} is an input, and would be overwritten. Name another folder."
             if self.is_input(path)
-            else f"{path} was not written by aortaknn, or was changed since. Move it, or name another folder."
+            else f"{path} was not written by aortaknn, or was changed since. Move or rename it."
             for path in paths
             if self.is_users(path, claims)
         ]
@@ -56,7 +56,7 @@ class Custody:
         """Put the `new` files of the folder `staged` in the place of the `earlier` ones."""
         root = self._outputs.root
         both = {name: sorted({*earlier.get(name, ()), *new.get(name, ())}) for name in earlier | new}
-        if self.displaces:
+        if self.displaces and not any(map(self._is_reviewed, new)):
             self.set_aside(name for name in new if self.is_users(root / name, both))
         if problems := self.problems([root / name for name in new], both):
             raise InputError("\n".join(problems))
@@ -69,7 +69,7 @@ class Custody:
                     shutil.copyfile(staged / name, scratch)
         left = [name for name in earlier.keys() - new.keys() if not self.is_users(root / name, earlier)]
         for name in self.movable(left):  # it would pass for part of its successor
-            if (root / name).is_relative_to(self._outputs.review.folder):  # a reading can make it again
+            if self._is_reviewed(name):  # a reading can make it again
                 (root / name).unlink()
             else:
                 self.set_aside([name])
@@ -98,6 +98,9 @@ class Custody:
                 (self._outputs.outdated / name).mkdir(parents=True)
                 break
         return self._outputs.outdated / name
+
+    def _is_reviewed(self, name: str) -> bool:
+        return (self._outputs.root / name).is_relative_to(self._outputs.review.folder)
 
     def _is_claimed(self, path: Path, claims: Claims) -> bool:
         return path.is_file() and checksum(path) in claims.get(self._outputs.relative(path), ())

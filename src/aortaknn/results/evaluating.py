@@ -74,6 +74,7 @@ def evaluate(
     out, films = results.outputs, {film.id: film for film in results.films()}
     if not films:
         raise InputError(f"{out.root} holds no scores. Name a folder that `predict` or a study wrote.")
+    results.refuse_unfinished()
     paths = [Path(truth)] if isinstance(truth, str | os.PathLike) else [Path(path) for path in truth]
     given = read_truth(paths, films)
     cutoffs = _cutoffs(films.values()) if category_cutoffs is None else tuple(category_cutoffs)

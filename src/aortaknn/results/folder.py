@@ -5,7 +5,7 @@ in when they are finished, and nothing is removed to make room. Each belongs eit
 claims it, or to a *part* such as the report, whose receipt does.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -23,19 +23,28 @@ from aortaknn.results.outputs import Outputs
 from aortaknn.results.readings import ReadingRecord, ReadingSummary, from_unnumbered
 from aortaknn.results.records import Claims, FilmRecord, FilmSummary, Index, Receipt, load
 from aortaknn.results.upgrading import films_of_table, upgrade
+from aortaknn.scoring.grades import Reading
 
 
 class ResultsFolder:
     """Commands hold `lock` while they write. The workflow's jobs need not: no two share a file."""
 
-    def __init__(self, root: StrPath, *, displaces: bool = False) -> None:
+    def __init__(self, root: StrPath, *, displaces: bool = False, converts: bool = True) -> None:
         self.outputs = Outputs(unlimited(root))
         if self.outputs.root.is_file():
             raise InputError(f"{root} is a file. Name a folder.")
         self.real_root = Path(real(root))
         self.custody = Custody(self.outputs, displaces)
         self.lock = FileLock(self.outputs.lock)
-        upgrade(self.outputs, self.custody, self.lock)
+        if converts:
+            upgrade(self.outputs, self.custody, self.lock)
+
+    def refuse_unfinished(self) -> None:
+        """A study whose run has not got to its scores may hold records of two sets of settings."""
+        if (stamp := self.outputs.stamp("scores")).parent.exists() and not stamp.exists():
+            raise InputError(
+                f"the study in {plain(self.outputs.root)} has unfinished scores. Run it to its end."
+            )
 
     @property
     def is_study(self) -> bool:
@@ -65,8 +74,21 @@ class ResultsFolder:
     def readings(self) -> dict[str, ReadingSummary]:
         """By the film's id."""
         paths = self.outputs.existing(self.outputs.review.reading("*"))
-        readings = (load(path, ReadingSummary, from_unnumbered) for path in paths)
-        return {reading.grades.id: reading for reading in readings if reading}
+        readings = ((path.stem, load(path, ReadingSummary, from_unnumbered)) for path in paths)
+        # One under another name is a user's copy.
+        return {one.grades.id: one for name, one in readings if one and name == file_token(one.grades.id)}
+
+    def follow_readings(self, films: Sequence[FilmSummary]) -> None:
+        """A reading whose film has got another id goes with its image, unless several films have that."""
+        readings, ids = self.readings(), {film.id for film in films}
+        for id in sorted(readings.keys() - ids):
+            heirs = [film.id for film in films if readings[id].is_of(film)]
+            if len(heirs) == 1 and not self.reading(heirs[0]) and (reading := self.reading(id)):
+                reading.grades = Reading(
+                    heirs[0], reading.grades.reader, reading.grades.aac24, reading.grades.cells
+                )
+                self.keep_reading(reading, None)
+                self.outputs.review.reading(file_token(id)).unlink()
 
     def is_whole(self, record: FilmRecord) -> bool:
         return bool(record.made_from) and all((self.outputs.root / name).exists() for name in record.files)
@@ -86,7 +108,11 @@ class ResultsFolder:
         earlier = self.record(record.id)
         if earlier and record.is_unreadable and not earlier.is_unreadable:
             raise InputError(f"{record.failure} Its earlier result was kept.")
-        if earlier and record.failure and not earlier.failure:
+        if (
+            earlier
+            and not earlier.failure
+            and (record.failure or record.image_checksum != earlier.image_checksum)
+        ):
             self.custody.set_aside(self.files_of(earlier))
         new, claimed = claims_on(staged, sorted(staged.rglob("*"))), dict(earlier.files if earlier else {})
         for path in self.users_annotations(record.id, claimed):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from aortaknn._base.digests import checksums
 from aortaknn._base.errors import InputError
-from aortaknn._base.storage import real
+from aortaknn._base.storage import real, way_to
 from aortaknn.evaluation.readings import is_grade
 from aortaknn.io import SheetRow, file_token
 from aortaknn.io.folders import (
@@ -26,8 +26,10 @@ from aortaknn.io.sheet import OwnColumns, Sheet, parse_sheet
 from aortaknn.io.views import left_out
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.outputs import Outputs
-from aortaknn.results.records import real_path
+from aortaknn.results.records import real_path, with_paths
 from aortaknn.results.scorer import Task
+
+_KEPT_SPACING = "Some films keep the pixel size of an earlier --spacing-mm. If that was wrong, give another."
 
 
 @dataclass
@@ -89,19 +91,20 @@ class Gathering:
 
     def _named(self, names: dict[Path, str]) -> Sheet:
         """A film is known by its path or, once it has left that, by its content."""
-        usual, kept = film_ids(names), dict[Path, str]()
+        usual, kept, claimed = film_ids(names), dict[Path, str](), set[str]()
         gone: dict[str | None, list[str]] = {}
         for image in self._known.keys() - set(map(os.path.realpath, names)):
             for id, checksum in () if os.path.lexists(image) else self._known[image].items():
                 gone.setdefault(checksum, []).append(id)
-        for path in names:
-            ids = list(self._known.get(os.path.realpath(path), ()))
+        for path in sorted(names, key=Path.is_symlink):
+            ids = [id for id in self._known.get(os.path.realpath(path), ()) if id not in claimed]
             if not ids and gone:
                 ids = gone.get(checksums([str(path)]).get(str(path), ""), [])
             if ids:
                 ids.remove(id := usual[path] if usual[path] in ids else min(ids))
                 kept[path] = id
-        ids_by_path = film_ids(names, kept.values()) | kept
+                claimed.add(id)
+        ids_by_path = film_ids(names, claimed) | kept
         return Sheet([SheetRow(ids_by_path[path], str(path)) for path in names])
 
     @cached_property
@@ -130,9 +133,12 @@ class Gathering:
                 row = replace(row, landmarks=str(own))
             if then.landmarks == real(own):  # it counts only as above, for the image that it is of
                 then = replace(then, landmarks=None)
+            then = with_paths(then, lambda path: _moved_with(path, then.image, row.image))
             unsaid = {"landmarks", "region", "spacing_mm"} - set(sheet.header)
             row = replace(row, **{name: getattr(row, name) or getattr(then, name) for name in unsaid})
-            spacing = spacing or (record.source.spacing_mm if "spacing_mm" in unsaid else None)
+            if not spacing and "spacing_mm" in unsaid and record.score.get("spacing_source") == "option":
+                spacing = record.source.spacing_mm
+                self.warnings += [] if _KEPT_SPACING in self.warnings else [_KEPT_SPACING]
             side = None if "anterior" in sheet.header or row.landmarks != then.landmarks else then.anterior
         return Task(self._with_side(row, side), sheet.faults.get(row.id, ()), spacing)
 
@@ -147,6 +153,12 @@ class Gathering:
             "Only a sheet overrides that."
         )
         return row
+
+
+def _moved_with(path: str, image_then: str, image_now: str) -> str:
+    """Where a film's file is, if it has left its place because the whole cohort has."""
+    moved = os.path.normpath(Path(real(image_now)).parent / way_to(path, Path(image_then).parent))
+    return moved if not os.path.lexists(path) and os.path.lexists(moved) else path
 
 
 def _unused_truth(path: Path, sheet: Sheet) -> list[str]:

@@ -288,11 +288,6 @@ class _Batch:
                     raise InputError(problem)
                 if earlier:
                     record.columns, record.corners_of = earlier.columns, earlier.corners_of
-                    if not earlier.failure and earlier.image_checksum != record.image_checksum:
-                        record.warnings.append(
-                            f"Row {row.id!r}: its image may not be the one that scored "
-                            f"{earlier.score['aac24']} before. That result was replaced."
-                        )
                 record.columns = self._given.columns.get(row.id, record.columns)
                 own = folder.outputs.landmarks(file_token(row.id))
                 is_given_here = real(own) == real(row.landmarks or "")
@@ -300,7 +295,10 @@ class _Batch:
                     is_given_here or not folder.custody.is_users(own, earlier.files if earlier else {})
                 ):
                     record.corners_of = record.image_checksum
-                return folder.keep(record, staged.folder)
+                record = folder.keep(record, staged.folder)
+            if earlier and not earlier.failure and earlier.image_checksum != record.image_checksum:
+                record.warnings.append(f"Row {row.id!r}: its image has changed, so its result was replaced.")
+            return record
         except InputError as error:
             self._outcome.redone.pop(row.id, None)
             return self._scorer.failed(staged.task, error)

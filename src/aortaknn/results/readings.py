@@ -76,6 +76,7 @@ def reviewed_score(film: FilmSummary, reading: ReadingSummary | None) -> Row:
         return score
     grades = reading.grades
     score = reading.measures | {
+        "id": film.id,
         "aac24": grades.aac24,
         **dict(zip(CELLS, grades.cells, strict=True)),
         "category": category(grades.aac24, film.source.category_cutoffs),

@@ -44,8 +44,8 @@ def write_tables(folder: ResultsFolder, films: Sequence[FilmSummary]) -> None:
         for film, score in zip(films, score_rows(folder, films), strict=True):
             scores([score | _own_cells(film)])
             if whole := folder.reading(film.id) if score.get("reviewed") else folder.record(film.id):
-                deposits(row | {"data": film.note} for row in whole.deposits)
-                explanations(row | {"data": film.note} for row in whole.explanations)
+                deposits(row | {"id": film.id, "data": film.note} for row in whole.deposits)
+                explanations(row | {"id": film.id, "data": film.note} for row in whole.explanations)
 
 
 def _own_cells(film: FilmSummary) -> Row:

@@ -96,6 +96,7 @@ def _write_receipts(out: Outputs, claims: Claims) -> None:
 
 
 def _take_reviewed(out: Outputs, custody: Custody) -> None:
+    """A user may have edited its sheet and masks too."""
     own, exported = out.review, out.review.folder / ".exported.json"
     for path in out.existing(own.reading("*")):
         path.replace(own.reading(file_token(unquote(path.stem))))
@@ -104,6 +105,7 @@ def _take_reviewed(out: Outputs, custody: Custody) -> None:
         Receipt(claims_on(out.root, [own.sheet])).save(out.receipt("reviewed"))
         for token, made in read_json(exported).items():
             files = claims_on(out.root, own.annotation_files(token).values())
+            custody.set_aside(files, shutil.copy2)
             Receipt(files, made["annotation"]).save(out.receipt(f"reviewed/{token}"))
         exported.unlink()
 

@@ -17,7 +17,8 @@ def update_tables(folder: ResultsFolder, films: Sequence[FilmSummary]) -> list[s
     """Returns what to warn of."""
     write_tables(folder, films)
     try:
-        write_training_sheet(folder, films)
+        if not folder.custody.is_input(folder.outputs.review.sheet):
+            write_training_sheet(folder, films)
     except InputError as error:
         return [f"The sheet of reviewed films is not up to date: {error}"]
     return []

@@ -29,9 +29,8 @@ def publish(folder: ResultsFolder) -> str:
         return ""  # only looking must not make a study's report outdated
     try:
         with folder.lock:
-            if len(films := folder.films()) < len(folder.index().ids) and folder.is_study:
-                raise InputError("some films are to be mapped again. That run will write the tables.")
-            return " ".join(update_tables(folder, films))
+            folder.refuse_unfinished()
+            return " ".join(update_tables(folder, folder.films()))
     except (InputError, OSError) as error:
         return " ".join(f"Your edits are saved, but the tables are not up to date: {error}".split())
 

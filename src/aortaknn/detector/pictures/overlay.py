@@ -180,7 +180,7 @@ def _write_header(
         f"AAC-8: {score.aac8}",
     ]
     if score.aac24 is None:
-        facts = [f"No AAC-24: {score.reason}"]
+        facts = [f"No AAC-24: {'the walls marked ? cannot be seen' if score.line else score.reason}"]
     area = "" if row["area_mm2"] is None else f", {row['area_mm2']:.0f} mm²"
     facts.append(f"{row['deposits']} deposit{'' if row['deposits'] == 1 else 's'}{area}")
     if flags:
