@@ -15,7 +15,7 @@ from aortaknn import InputError, predict
 from aortaknn._base import storage
 from aortaknn._base.tables import read_table
 from aortaknn.cli import main
-from aortaknn.results import predicting
+from aortaknn.results import batch
 
 
 def hold_open(patch, name, tries):
@@ -42,7 +42,7 @@ def test_a_table_that_excel_has_open_is_named_and_every_film_is_kept(model, shee
     predict(model, sheet(1), out)
     before = table.read_bytes()
     with monkeypatch.context() as patch, pytest.raises(InputError, match=r"scores\.csv cannot be.* Close it"):
-        patch.setattr(predicting, "_FIRST_TABLES_SECONDS", 0)
+        patch.setattr(batch, "_FIRST_TABLES_SECONDS", 0)
         hold_open(patch, table.name, 1000)
         predict(model, sheet(2, 3), out)
     assert table.read_bytes() == before

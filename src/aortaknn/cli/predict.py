@@ -11,8 +11,9 @@ from aortaknn._base.errors import InputError
 from aortaknn.detector.doubts import FLAGS
 from aortaknn.io.folders import IMAGE_SUFFIX, SHEET_SUFFIXES
 from aortaknn.io.kinds import kind_of
+from aortaknn.results.batch import Outcome
 from aortaknn.results.outputs import Outputs
-from aortaknn.results.predicting import Outcome, predict
+from aortaknn.results.predicting import predict
 
 _MOST_NAMED = 12
 

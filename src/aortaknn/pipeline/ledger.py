@@ -87,8 +87,8 @@ class Ledger:
             if out.receipt(part).exists() and not out.stamp(part).exists():
                 mark(out.root, part, renew=True)
         claims = self._folder.receipt("scores").files
-        is_edited = any(self._folder.custody.is_users(path, claims) for path in out.score_tables)
-        if is_edited and out.existing(out.review.reading("*")):  # `review` could not bring them up to date
+        edited = (self._folder.custody.is_users(path, claims) for path in out.score_tables)
+        if out.existing(out.review.reading("*")) and any(edited):  # `review` could not bring them up to date
             mark(out.root, "scores", renew=True)
         if self._known["inputs"] or not out.ledger.exists():
             return []
@@ -192,12 +192,12 @@ class Ledger:
         return [f"Changed since the last run: {listing(changed, str)}."] if changed else []
 
     def _made_from(self, stage: str, film: str | None) -> str:
-        study, code = self._study, REPORTING.versions()
+        study = self._study
         if stage == "hubness":
             own = {
                 key: value for key, value in study.settings.items() if key.startswith(("hubness_", "seed"))
             }
-            return digest([own, self.datasets, fingerprint(self.datasets), code])
+            return digest([own, self.datasets, fingerprint(self.datasets), REPORTING.versions()])
         if film is not None:
             return digest([self._signature(stage, None), film in study.rows and self._film(film)])
         unread = _UNREAD.get(stage)
@@ -206,7 +206,7 @@ class Ledger:
             for key, value in study.settings.items()
             if unread is None or not (key in unread or key.startswith("hubness_"))
         }
-        made_from = [settings, code, list(map(self._film, study.labelled))]
+        made_from = [settings, REPORTING.versions(), list(map(self._film, study.labelled))]
         if stage not in ("simulating", "films", "paper"):
             made_from += [self._with_readings(study.graded), fingerprint(study.inputs.model_files)]
         if stage in _OF_EVERY_FILM:

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from aortaknn._base.digests import checksums
 from aortaknn._base.errors import InputError
-from aortaknn._base.storage import read_summary
+from aortaknn._base.storage import read_summary, scratch_folder
 from aortaknn.io import SheetRow
 from aortaknn.io.names import printable
 from aortaknn.io.sheet import OwnColumns
@@ -42,7 +41,7 @@ def map_films(
         trains = row.mask and not is_applied  # its faults stop the run, and its warnings have been given
         folder.custody.note_inputs(row.files)
         try:
-            with TemporaryDirectory() as staged:
+            with scratch_folder() as staged:
                 record = scorer(Task(row, faults_of(source)), Path(staged))
                 if record.failure and trains:
                     raise InputError(record.failure)

@@ -5,6 +5,7 @@ in when they are finished, and nothing is removed to make room. Each belongs eit
 claims it, or to a *part* such as the report, whose receipt does.
 """
 
+import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,7 +24,6 @@ from aortaknn.results.outputs import Outputs
 from aortaknn.results.readings import ReadingRecord, ReadingSummary, from_unnumbered
 from aortaknn.results.records import Claims, FilmRecord, FilmSummary, Index, Receipt, load
 from aortaknn.results.upgrading import films_of_table, upgrade
-from aortaknn.scoring.grades import Reading
 
 
 class ResultsFolder:
@@ -84,9 +84,7 @@ class ResultsFolder:
         for id in sorted(readings.keys() - ids):
             heirs = [film.id for film in films if readings[id].is_of(film)]
             if len(heirs) == 1 and not self.reading(heirs[0]) and (reading := self.reading(id)):
-                reading.grades = Reading(
-                    heirs[0], reading.grades.reader, reading.grades.aac24, reading.grades.cells
-                )
+                reading.grades = dataclasses.replace(reading.grades, id=heirs[0])
                 self.keep_reading(reading, None)
                 self.outputs.review.reading(file_token(id)).unlink()
 
@@ -98,9 +96,8 @@ class ResultsFolder:
 
     def describe(self, id: str, columns: OwnColumns) -> None:
         """A sheet's own columns decide no result, so they change without scoring the film again."""
-        if (record := self.record(id)) and record.columns != (
-            columns := [(key, cell) for key, cell in columns]
-        ):
+        columns = [(key, cell) for key, cell in columns]  # JSON has made lists of the pairs
+        if (record := self.record(id)) and record.columns != columns:
             self.save(replace(record, columns=columns))
 
     def keep(self, record: FilmRecord, staged: Path) -> FilmRecord:
@@ -148,8 +145,7 @@ class ResultsFolder:
         return load(self.outputs.receipt(part), Receipt) or Receipt()
 
     def refuse_conflicts(self, part: str, paths: Iterable[Path]) -> None:
-        if problems := self.custody.problems(paths, self.receipt(part).files):
-            raise InputError("\n".join([*problems, "Nothing was written."]))
+        refuse(self.custody.problems(paths, self.receipt(part).files))
 
     @contextmanager
     def publishing(self, part: str, made_from: str | None = None) -> Iterator[Outputs]:
@@ -167,6 +163,11 @@ class ResultsFolder:
         """Set an outdated part aside."""
         self.custody.set_aside(self.receipt(part).files)
         self.outputs.receipt(part).unlink(missing_ok=True)
+
+
+def refuse(problems: Sequence[str]) -> None:
+    if problems:
+        raise InputError("\n".join([*problems, "Nothing was written."]))
 
 
 def left_alone(id: str, path: Path) -> str:

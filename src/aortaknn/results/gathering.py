@@ -84,7 +84,7 @@ class Gathering:
         for path, reason in left_out(list(names), folder).items():
             del names[path]
             self.warnings.append(f"{printable(str(path))} was left out: {reason}.")
-            for id in self._known.get(os.path.realpath(path), ()):
+            for id in self._known.get(real(path), ()):
                 self.warnings[-1] += f" The row {id!r}, from an earlier run with that path, stays as it was."
         self.warnings += notes
         return names
@@ -93,11 +93,11 @@ class Gathering:
         """A film is known by its path or, once it has left that, by its content."""
         usual, kept, claimed = film_ids(names), dict[Path, str](), set[str]()
         gone: dict[str | None, list[str]] = {}
-        for image in self._known.keys() - set(map(os.path.realpath, names)):
-            for id, checksum in () if os.path.lexists(image) else self._known[image].items():
+        for image in self._vanished - set(map(real, names)):
+            for id, checksum in self._known[image].items():
                 gone.setdefault(checksum, []).append(id)
         for path in sorted(names, key=Path.is_symlink):
-            ids = [id for id in self._known.get(os.path.realpath(path), ()) if id not in claimed]
+            ids = [id for id in self._known.get(real(path), ()) if id not in claimed]
             if not ids and gone:
                 ids = gone.get(checksums([str(path)]).get(str(path), ""), [])
             if ids:
@@ -116,6 +116,11 @@ class Gathering:
                 image = real_path(self.folder.real_root, film.source.row.image)
                 known.setdefault(image, {})[film.id] = film.image_checksum
         return known
+
+    @cached_property
+    def _vanished(self) -> set[str]:
+        """The known images that have left their paths."""
+        return {image for image in self._known if not os.path.lexists(image)}
 
     def _task(self, row: SheetRow, sheet: Sheet) -> Task:
         row, spacing, side = replace(row, mask=None), self.spacing_mm, None

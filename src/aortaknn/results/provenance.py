@@ -1,6 +1,5 @@
 """What a run was made from: its settings, the libraries' versions and the inputs' checksums."""
 
-import os
 import platform
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import yaml
 
 import aortaknn
-from aortaknn._base.storage import way_to, write_text
+from aortaknn._base.storage import real, way_to, write_text
 from aortaknn._base.versions import REPORTING, library_versions
 from aortaknn.io.names import printable
 from aortaknn.results.folder import ResultsFolder
@@ -35,12 +34,11 @@ def write_checksums(
     others: Iterable[tuple[str, str]] = (),
 ) -> None:
     """As `sha256sum --check` reads them. Each was taken when its file was read, so none is opened here."""
-    read = {os.path.realpath(path): checksum for path, checksum in others}
+    read = {real(path): checksum for path, checksum in others}
     for film in films:
-        for column, checksum in (
-            film.source.checksums.items() if film.source and not film.is_unreadable else ()
-        ):
-            read[real_path(folder.real_root, getattr(film.source.row, column))] = checksum  # type: ignore[union-attr]
+        if film.source and not film.is_unreadable:
+            for column, checksum in film.source.checksums.items():
+                read[real_path(folder.real_root, getattr(film.source.row, column))] = checksum
     lines = sorted((way_to(path, seen_from), checksum) for path, checksum in read.items())
     with folder.publishing("checksums") as staged:
         write_text(staged.checksums, printable("".join(f"{checksum}  {path}\n" for path, checksum in lines)))
