@@ -32,6 +32,7 @@ def test_a_worked_example(draw):
     assert [row[cell] for cell in CELLS] == GRADES
     assert (row["aac24"], row["category"], row["reason"]) == (12, "high", None)
     assert row["aac8"] == 4 + 1  # 96 mm behind is over three heights, 28 mm in front is under one
+    assert row["aac24_continuous"] == pytest.approx(3 * 124 / 40, abs=0.01)  # 124 mm, on levels of 40 mm
     measures = [row[name] for name in ("deposits", "total_length_mm", "area_mm2", "largest_deposit_mm2")]
     assert measures == pytest.approx([6, 124, 248, 72])
     assert row["area_share"] == pytest.approx(248 / (160 * 47))

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aortaknn.scoring import score_film, score_grid
+from aortaknn.scoring.walls import fit_wall_line
 from aortaknn.simulate import simulate_film
 from aortaknn.simulate.aorta import VISIBLE_PATH_MM, grow_aorta
 
@@ -41,6 +42,16 @@ def test_false_alarms_do_not_move_the_line():
     walls = streak(15, 72, 144) | streak(33, 108, 128)
     alarms = streak(0, 5, 9) | streak(2, 40, 44) | streak(45, 50, 54)
     assert grades(walls | alarms) == [[0, 1], [1, 1], [0, 3], [2, 3]]
+
+
+def test_one_speck_hardly_moves_the_line():
+    rng, moves = np.random.default_rng(0), []
+    for _ in range(60):
+        flecks = rng.uniform((0, 2), (144, 26), (5, 2))
+        along, ahead = (np.repeat(places, [40, 40, 40, 40, 12]) for places in flecks.T)  # 10 mm², and 3 mm²
+        lines = [fit_wall_line(along[:count], ahead[:count], 0.25, 144) for count in (160, 172)]
+        moves.append(np.abs(np.subtract(*(line.ahead_mm(along[:160]) for line in lines))).max())
+    assert np.mean(moves) < 0.5 and max(moves) < 3  # a third of the way from the axis to a wall
 
 
 @given(

@@ -12,7 +12,7 @@ from aortaknn.scoring import CELLS
 SCORE_COLUMNS = (
     *("id", "aac24", "aac8", *CELLS, "category", "reason", "deposits", "area_share", "area_mm2"),
     *("total_length_mm", "largest_deposit_mm2", "connectivity", "min_deposit_mm2"),
-    *("threshold", "feature_set", "map", "status", "flags", "aac24_low", "aac24_high"),
+    *("threshold", "feature_set", "map", "status", "flags", "aac24_low", "aac24_high", "aac24_continuous"),
     *("spacing_mm", "spacing_source", "landmarks_source", "model"),
     *REVIEW_COLUMNS,
 )

@@ -33,6 +33,7 @@ class FilmScore:
     id: str
     cells: dict[str, int | None]  # by the names in CELLS
     aac24: int | None
+    aac24_continuous: float | None  # the same cells, without rounding up to thirds
     aac8: int | None
     category: str | None
     reason: str | None  # why AAC-24 is missing
@@ -59,6 +60,7 @@ class FilmScore:
         return {
             "id": self.id,
             "aac24": self.aac24,
+            "aac24_continuous": self.aac24_continuous,
             "aac8": self.aac8,
             **self.cells,
             "category": self.category,
@@ -135,7 +137,7 @@ def score_film(
     along, ahead, extent = _lengthwise(film, rows, columns, groups)
 
     cells: dict[str, int | None] = dict.fromkeys(CELLS)
-    aac24 = aac8 = line = None
+    aac24 = continuous = aac8 = line = None
     places: list[tuple[str | None, str | None]] = [(None, None)] * len(groups.sizes)
     if film.frame is None or pixel_mm2 is None:
         reason = "no landmarks" if film.landmarks is None else "no pixel size"
@@ -151,6 +153,7 @@ def score_film(
         )
         if not unreadable:
             aac24, aac8 = int(walls.cells().sum()), walls.aac8(film.frame.vertebral_heights_mm.mean())
+            continuous = round(float(walls.thirds().sum()), 2)
         places = _places(groups.mean(along), groups.mean(ahead), line, edges)
 
     off_centre = np.hypot(groups.centred(rows), groups.centred(columns))
@@ -174,6 +177,7 @@ def score_film(
         id=film.id,
         cells=cells,
         aac24=aac24,
+        aac24_continuous=continuous,
         aac8=aac8,
         category=category(aac24, category_cutoffs),
         reason=reason or None,

@@ -13,6 +13,7 @@ from aortaknn.scoring.walls import WallLine, fit_wall_line
 
 WALLS = ("anterior", "posterior")
 CELLS = tuple(f"{level}_{wall}" for level in VERTEBRAE for wall in WALLS)  # as a (4, 2) array is flattened
+MOST_AAC24 = 24
 CATEGORIES = ("low", "moderate", "high")
 CATEGORY_CUTOFFS = (2, 6)  # the lowest AAC-24 that is moderate, and that is high
 
@@ -49,7 +50,11 @@ class WallLengths:
 
     def cells(self) -> np.ndarray:
         """(level, wall): 0 for no calcium, then 1, 2 or 3 by thirds of the level's length."""
-        return _steps(3 * self.calcified_mm / self.level_mm[:, None], most=3)
+        return _steps(self.thirds(), most=3)
+
+    def thirds(self) -> np.ndarray:
+        """(level, wall): the calcified share of the level's length, from 0 to 3."""
+        return 3 * self.calcified_mm / self.level_mm[:, None]
 
     def aac8(self, vertebral_height_mm: float) -> int:
         return int(_steps(self.calcified_mm.sum(axis=0) / vertebral_height_mm, most=4).sum())
@@ -61,9 +66,10 @@ def measure_walls(
     extent_mm: np.ndarray,
     pixel_mm2: float,
     level_edges_mm: np.ndarray,
+    line: WallLine | None = None,
 ) -> WallLengths:
     """From each calcium pixel's centre, and the length of spine that it covers."""
-    line = fit_wall_line(along_mm, ahead_mm, pixel_mm2, level_edges_mm[-1])
+    line = line or fit_wall_line(along_mm, ahead_mm, pixel_mm2, level_edges_mm[-1])
     levels = np.digitize(along_mm, level_edges_mm) - 1
     walls = ahead_mm <= line.ahead_mm(along_mm)  # an index into WALLS
     spans = np.stack([along_mm - extent_mm / 2, along_mm + extent_mm / 2])
@@ -107,15 +113,26 @@ def score_grid(
     .. [1] Kauppila LI, et al. New indices to classify location, severity and progression of calcific
        lesions in the abdominal aorta: a 25-year follow-up study. Atherosclerosis 1997;132(2):245-250.
     """
+    return grid_walls(calcium, along_mm, ahead_mm, level_edges_mm, min_deposit_mm2).cells()
+
+
+def grid_walls(
+    calcium: np.ndarray,
+    along_mm: np.ndarray,
+    ahead_mm: np.ndarray,
+    level_edges_mm: np.ndarray,
+    min_deposit_mm2: float,
+    line: WallLine | None = None,
+) -> WallLengths:
     step = abs(along_mm[1] - along_mm[0])
     pixel_mm2 = step * abs(ahead_mm[1] - ahead_mm[0])
     rows, columns = np.nonzero(label_deposits(calcium, pixel_mm2, min_deposit_mm2)[0])
     extent = np.full(len(rows), step)
-    return measure_walls(along_mm[rows], ahead_mm[columns], extent, pixel_mm2, level_edges_mm).cells()
+    return measure_walls(along_mm[rows], ahead_mm[columns], extent, pixel_mm2, level_edges_mm, line)
 
 
 def category(aac24: int | None, cutoffs: Sequence[int]) -> str | None:
-    if len(cutoffs) != 2 or not 0 < cutoffs[0] < cutoffs[1] <= 24:
+    if len(cutoffs) != 2 or not 0 < cutoffs[0] < cutoffs[1] <= MOST_AAC24:
         raise InputError(
             f"The category cut-offs are {list(cutoffs)}. Give two rising scores from 1 to 24, such as "
             "[2, 6]: the lowest that is moderate, and the lowest that is high."

@@ -1,8 +1,8 @@
 """The line between the aorta's two walls, from the landmarks and the deposits found.
 
-The aorta is invisible, but its calcium lies on two nearly parallel lines. Every plausible tube is tried,
-and the winner is the one whose walls hold the most calcium, less a penalty for being unusual. The penalty
-decides alone when there is no calcium, and says which wall a lone streak is on.
+The aorta is invisible, but its calcium lies on two nearly parallel lines. Every plausible tube is weighed
+by how well it holds the calcium, and by how usual it is. The line is the weighted median of their axes, which
+one speck moves far less than it moves the best tube.
 """
 
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import ArrayLike
 
+from aortaknn._base.runtime import serial_blas
 from aortaknn.film.aorta import SCORING_PRIOR
 
 _SLANT_SD, _BOW_SD = 3.5, 2.0  # of the axis, in mm: see WallLine
@@ -23,9 +24,17 @@ _SLANTS, _BOWS = np.array(list(product(np.arange(-12, 12.1, 1.5), np.arange(-4, 
 _BIN_MM = 0.5
 _AHEAD_MM = np.arange(-20, 75, _BIN_MM)
 _BANDS = 32  # calcium is pooled in this many bands along the spine
-_WALL_SD_MM = 1.5
-_LUMEN_CREDIT = 0.3  # plaque seen face-on lies between the walls, so that is better than outside them
-_EVIDENCE_MM2 = 2.0  # the area on a wall that outweighs one unit of log prior
+_WALL_SD_MM, _WALL_INSET_MM = 1.5, 0.5
+_EDGE_ON = 2.0  # how much more calcium shows at a wall than between the walls, where it is seen face-on
+_FALSE_ALARMS = 0.12  # their density, beside about 1 inside the tube. So a few cannot drag the tube
+_USUAL_BINS = 50  # across a tube
+_EVIDENCE, _FULL_MM2 = (
+    1.2,
+    70.0,
+)  # a band's evidence grows as its area of calcium, and beyond this as the root
+_KNOTS = np.linspace(
+    -0.9, 0.9, 7
+)  # where the median is taken, from -1 at the top of L1 to 1 at the foot of L4
 
 
 @dataclass(frozen=True)
@@ -43,7 +52,7 @@ class WallLine:
 
 
 def fit_wall_line(along_mm: np.ndarray, ahead_mm: np.ndarray, pixel_mm2: float, length_mm: float) -> WallLine:
-    """Find the aorta's most probable axis, which divides its anterior wall from its posterior.
+    """Estimate the aorta's axis, which divides its anterior wall from its posterior.
 
     Parameters
     ----------
@@ -70,34 +79,54 @@ def fit_wall_line(along_mm: np.ndarray, ahead_mm: np.ndarray, pixel_mm2: float, 
         slant, from the middle to each end            ±12 mm        0 ± 3.5 mm
         bow, at both ends                             ±4 mm         0 ± 2 mm
 
-    Each 2 mm² of calcium on a wall earns a tube one unit of log probability, calcium between the walls earns
-    0.3 of that, and calcium outside earns nothing, so a few false alarms cannot drag the tube. A plaque that
-    crosses the axis counts on both walls, and a false alarm outside the tube counts on the nearer one.
+    Calcium is taken to be three times as likely on a tube's wall as between its walls, and rare outside. The
+    line is the posterior median of the axis at each height, smoothed by a parabola, so each pixel goes to its
+    more probable wall. A plaque that crosses the axis counts on both walls, and a false alarm outside the
+    tube counts on the nearer one.
 
     A lone streak stays whole, and is called posterior when it lies within about 14 mm of the vertebrae.
     """
     edges = np.linspace(0, length_mm, _BANDS + 1), np.r_[_AHEAD_MM, _AHEAD_MM[-1] + _BIN_MM] - _BIN_MM / 2
-    counts = np.histogram2d(along_mm, ahead_mm, edges)[0]
-    band, column = np.nonzero(counts)
-    area = counts[band, column] * pixel_mm2
+    area = np.histogram2d(along_mm, ahead_mm, edges)[0] * pixel_mm2
+    evidence = _EVIDENCE * area / np.sqrt(area.sum(axis=1, keepdims=True) + _FULL_MM2)
+    band, column = np.nonzero(evidence)
     down = 2 * (band + 0.5) / _BANDS - 1
 
     # Straightened by the right slant and bow, the calcium piles up in two peaks.
     shifts = np.round((_SLANTS[:, None] * down + _BOWS[:, None] * down**2) / _BIN_MM).astype(int)
     straightened = np.clip(column - shifts, 0, len(_AHEAD_MM) - 1)
-    profiles = np.array([np.bincount(columns, area, len(_AHEAD_MM)) for columns in straightened])
+    profiles = np.array(
+        [np.bincount(columns, evidence[band, column], len(_AHEAD_MM)) for columns in straightened]
+    )
 
-    fit = np.einsum("sa,ta->st", profiles, _wall_credit()) / _EVIDENCE_MM2  # (shape, tube)
+    with serial_blas():
+        fit = profiles @ _log_density().T  # (shape, tube)
     fit -= ((_SLANTS / _SLANT_SD) ** 2 + (_BOWS / _BOW_SD) ** 2)[:, None] / 2
     fit -= SCORING_PRIOR.unusualness(_GAPS, 2 * _RADII) / 2
-    shape, tube = np.unravel_index(fit.argmax(), fit.shape)
-    middle = _GAPS[tube] + _RADII[tube]
-    return WallLine(float(length_mm), float(middle), float(_SLANTS[shape]), float(_BOWS[shape]))
+    weights = np.exp(fit - fit.max()).ravel()
+    medians = [_weighted_median(bins, weights) for bins in _axes_at_knots()]
+    bow, slant, middle = np.polyfit(_KNOTS, medians, 2).round(3).tolist()
+    return WallLine(float(length_mm), middle, slant, bow)
+
+
+def _weighted_median(bins: np.ndarray, weights: np.ndarray) -> float:
+    """In mm. Each bin's weight is spread over its width, so that the result moves smoothly."""
+    below = np.bincount(bins, weights, len(_AHEAD_MM)).cumsum()
+    return float(np.interp(below[-1] / 2, below, _AHEAD_MM + _BIN_MM / 2))
 
 
 @cache
-def _wall_credit() -> np.ndarray:
-    """(tube, ahead): 1 on a wall, 0 far outside. It is bounded, so a false alarm cannot drag the tube."""
+def _axes_at_knots() -> np.ndarray:
+    """(knot, shape and tube): the bin of _AHEAD_MM in which the axis lies."""
+    knots = _KNOTS[:, None, None]
+    axes = _GAPS + _RADII + _SLANTS[:, None] * knots + _BOWS[:, None] * knots**2
+    return np.rint((axes - _AHEAD_MM[0]) / _BIN_MM).astype(np.intp).reshape(len(_KNOTS), -1)
+
+
+@cache
+def _log_density() -> np.ndarray:
+    """(tube, ahead): of calcium, across each tube."""
     outside = np.abs(_AHEAD_MM - (_GAPS + _RADII)[:, None]) - _RADII[:, None]
-    on_wall = np.exp(-((outside / _WALL_SD_MM) ** 2) / 2)
-    return np.where(outside < 0, _LUMEN_CREDIT + (1 - _LUMEN_CREDIT) * on_wall, on_wall)
+    on_wall = np.exp(-(((outside + _WALL_INSET_MM) / _WALL_SD_MM) ** 2) / 2)
+    density = np.where(outside < 0, 1 + _EDGE_ON * on_wall, (1 + _EDGE_ON) * on_wall)
+    return np.log(_FALSE_ALARMS + density * _USUAL_BINS / density.sum(axis=1, keepdims=True))
