@@ -13,6 +13,7 @@ from aortaknn.cli import main
 from aortaknn.detector.features import learnt
 from aortaknn.simulate import simulate_film, write_film, write_sheet
 from aortaknn.training.bundled.layers import read_lines
+from aortaknn.training.bundled.materials import Sources
 from aortaknn.training.bundled.scenes import labelled_strips
 
 
@@ -32,7 +33,7 @@ def sheet(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def scenes(sheet):
-    return list(labelled_strips(sheet, sheet.parent / "frontal", count=12, seed=1))
+    return list(labelled_strips(Sources(sheet, sheet.parent / "frontal"), count=12, seed=1))
 
 
 def test_lines_are_read_as_scipy_reads_them():
@@ -58,11 +59,11 @@ def test_strips_and_features_need_no_torch():
 
 def test_unfit_sources_are_refused(sheet, tmp_path):
     with pytest.raises(InputError, match="frontal views"):
-        next(labelled_strips(sheet, tmp_path, count=1))
+        next(labelled_strips(Sources(sheet, tmp_path), count=1))
     write_film(tmp_path, 1, seed=0)
     write_sheet(tmp_path / "samples.csv", 1)
     with pytest.raises(InputError, match="must be clear"):
-        next(labelled_strips(tmp_path / "samples.csv", count=1))
+        next(labelled_strips(Sources(tmp_path / "samples.csv"), count=1))
 
 
 def test_a_short_training_writes_filters_that_run_on_a_strip_of_any_size(sheet, scenes, tmp_path):

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "part",
         choices=_FILES,
-        help="the learnt filters; the kNN over the filters in DIR; or the spine finder",
+        help="the learnt filters; the kNN over the filters in DIR, with its interval; or the spine finder",
     )
     parser.add_argument(
         "sheet",
@@ -24,6 +24,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--frontal", metavar="FOLDER", type=Path, help="frontal views, as further backgrounds"
+    )
+    parser.add_argument(
+        "--aortas",
+        metavar="FOLDER",
+        type=Path,
+        help="straightened CT aortas, whose deposits are recombined: .npz files with `excess_hu` (head to "
+        "foot, back to front, side to side, in voxels of 0.5 mm) and each slice's `radius_mm`",
     )
     parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="the folder to write to")
     parser.add_argument(
@@ -45,14 +52,17 @@ def run(arguments: argparse.Namespace) -> int:
             "Training needs PyTorch and more. In a clone, install them with: pip install '.[train]'"
         )
 
+    from aortaknn.training.bundled.materials import Sources
+
+    sources = Sources(sheet, frontal, arguments.aortas)
     if part == "model":
         from aortaknn.training.bundled.references import STRIPS, draw_model
 
-        draw_model(sheet, arguments.out, frontal=frontal, strips=arguments.steps or STRIPS, seed=seed)
+        draw_model(sources, arguments.out, strips=arguments.steps or STRIPS, seed=seed)
     elif part == "filters":
         from aortaknn.training.bundled.filters import STEPS, train_filters
 
-        train_filters(sheet, out, frontal=frontal, steps=arguments.steps or STEPS, seed=seed)
+        train_filters(sources, out, steps=arguments.steps or STEPS, seed=seed)
     else:
         from aortaknn.training.bundled.spine import recipe
 

@@ -14,13 +14,15 @@ from aortaknn.detector.bundled import FILTERS_FILE, bundled_network, onnx_sessio
 from aortaknn.detector.features.strip import Strip, smooth
 
 FILTERS = 16
-INPUT_PLANES = 6
+INPUT_PLANES = 9
 BLOCK = 8, 16  # the network's coarsest cell, in rows and columns of the strip
 
 _DETAIL_MM = 0.75, 2.5  # contrast is measured between these two blurs, at the size of a deposit
 _BACKGROUND_MM = 7.0
 _NEIGHBOURHOOD_MM = 6.0
 _CONTRAST_BAND_MM = 2.0, 34.0  # fixed, so that a wider region does not change the film's contrast
+_BONE_MM = -12.0, -2.0  # from the vertebrae's front edge
+_BONE_IN_TYPICAL = 1.2  # as usual, for a strip that does not reach the vertebrae
 _LEAST_CONTRAST = 1e-4
 # The film is read at several widths, since the broadest real deposits outgrow the simulated ones.
 _WIDTHS = 1.0, 0.9, 0.8
@@ -56,6 +58,7 @@ def input_planes(strip: Strip) -> np.ndarray:
         # Averaged as roots, so that one wire or deposit does not hide its neighbours.
         local = smooth(np.sqrt(energy), _NEIGHBOURHOOD_MM, _NEIGHBOURHOOD_MM) ** 2
     typical = _typical_contrast(local, strip)
+    bone = bone_contrast(energy, strip) or _BONE_IN_TYPICAL * typical
     local = local + 0.2 * typical
     planes = (
         np.arcsinh((grey - background) / (8 * np.sqrt(typical * local))) * 2,
@@ -64,8 +67,18 @@ def input_planes(strip: Strip) -> np.ndarray:
         np.tanh((ahead - edge) / 5),
         ahead.clip(-15, 55) / 20 - 1,
         2 * down.clip(0, 1) - 1,
+        np.arcsinh((grey - background) / (8 * bone)) * 2,
+        np.log(local / bone),
+        np.arcsinh((grey - coarse) / (4 * bone)),
     )
     return np.array(np.broadcast_arrays(*planes), dtype=np.float32)
+
+
+def bone_contrast(energy: np.ndarray, strip: Strip) -> float | None:
+    """The vertebrae's median detail. Calcium is the same mineral in the same beam, so bone is its scale."""
+    from_edge = strip.ahead_mm - (0.0 if strip.front_edge_mm is None else strip.front_edge_mm[:, None])
+    bone = np.broadcast_to((from_edge >= _BONE_MM[0]) & (from_edge <= _BONE_MM[1]), energy.shape)
+    return float(np.median(energy[bone])) + _LEAST_CONTRAST if bone.mean() > 0.02 else None
 
 
 def _typical_contrast(local: np.ndarray, strip: Strip) -> np.float32:
@@ -96,6 +109,7 @@ def _widened(planes: np.ndarray, columns: int) -> np.ndarray:
 
 
 def _over_views(session: Any, name: str, planes: np.ndarray) -> np.ndarray:
+    planes = planes[: session.get_inputs()[0].shape[1]]  # a stored network may have learnt from fewer
     rows, columns = planes.shape[1:]
     outputs = []
     for top, left, upside_down in _VIEWS:

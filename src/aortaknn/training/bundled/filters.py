@@ -11,11 +11,11 @@ from aortaknn._base.runtime import generator, serial_blas
 from aortaknn._base.storage import StrPath, replacing
 from aortaknn.detector.features.learnt import BLOCK, FILTERS, INPUT_PLANES
 from aortaknn.training.bundled.fitting import Batch, draw_batch, fit, settle
-from aortaknn.training.bundled.materials import Materials, load_materials
+from aortaknn.training.bundled.materials import Materials, Sources, load_materials
 from aortaknn.training.bundled.network import Network
 from aortaknn.training.bundled.pytorch import traced
 
-STEPS = 12_000
+STEPS = 14_000
 
 _STEPS_PER_AORTA = 6
 _FINISHING_BATCHES = 100
@@ -23,18 +23,13 @@ _OTHER_SPREAD = 0.25  # in log-odds: of the widest direction that does not bear 
 _DOUBTFUL_LOG_ODDS = -4.0
 
 
-def train_filters(
-    sheet: StrPath, out: StrPath, *, frontal: StrPath | None = None, steps: int = STEPS, seed: int = 0
-) -> None:
-    """Train on one core, so that the result does not depend on how many there are, and write `out`.
-
-    `sheet` lists lateral films without calcium, with their landmarks. `frontal` is a folder of frontal views.
-    """
+def train_filters(sources: Sources, out: StrPath, *, steps: int = STEPS, seed: int = 0) -> None:
+    """Train on one core, so that the result does not depend on how many there are, and write `out`."""
     rng = generator(seed, "filters")
     torch.manual_seed(int(rng.integers(2**31)))
     with replacing(out) as scratch, serial_blas(), _one_quick_core():
         scratch.touch()  # fails now, and not after the training, if the folder cannot be written
-        materials = load_materials(sheet, frontal, steps // _STEPS_PER_AORTA + 1, seed)
+        materials = load_materials(sources, steps // _STEPS_PER_AORTA + 1, seed)
         network = Network()
         fit(network, materials, steps, rng)
         scratch.write_bytes(_finished(network, materials, min(steps, _FINISHING_BATCHES), seed))

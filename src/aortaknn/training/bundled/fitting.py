@@ -20,10 +20,11 @@ _STRIPS, _ROWS = 5, 128
 _COLUMNS = (112, 128, 128)  # varied, so that the network does not learn where a strip ends
 _MUON_RATE, _ADAM_RATE, _DECAY = 0.01, 0.005, 0.03
 _WARMING_STEPS = 30
-_CALCIUM_WEIGHT = 2.0
+_HAS_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))  # twice as fast; slower if emulated
+_CALCIUM_WEIGHT = 3.0
 _FAINT_PATH_MM, _FAINT_WEIGHT = 0.8, 0.5
 _DICE_WEIGHT = 0.05
-_STRETCH_ROWS, _STRETCH_WEIGHT = 16, 0.04
+_STRETCH_ROWS, _STRETCH_WEIGHT = 8, 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,7 @@ class Batch:
     planes: np.ndarray  # (strips, planes, rows, columns)
     path_mm: np.ndarray  # (strips, rows, columns)
     inside: np.ndarray
+    anterior: np.ndarray  # the cells in front of the aorta's axis
 
 
 def draw_batch(materials: Materials, rng: np.random.Generator) -> Batch:
@@ -39,9 +41,9 @@ def draw_batch(materials: Materials, rng: np.random.Generator) -> Batch:
     for _ in range(_STRIPS):
         scene = compose_scene(materials, shape, rng)
         order = slice(None, None, rng.choice([-1, 1]))  # a film is also read upside down
-        examples.append(
-            (input_planes(scene.strip)[:, order], scene.path_mm[order], scene.strip.inside[order])
-        )
+        labels = scene.path_mm, scene.strip.inside, scene.strip.ahead_mm > scene.axis_mm[:, None]
+        planes = input_planes(scene.imaged(rng).strip)
+        examples.append((planes[:, order], *(label[order] for label in labels)))
     return Batch(*map(np.stack, zip(*examples, strict=True)))
 
 
@@ -64,13 +66,20 @@ def _planes(batch: Batch) -> Tensor:
 
 def _loss(network: Network, batch: Batch) -> Tensor:
     path, inside = torch.from_numpy(batch.path_mm), torch.from_numpy(batch.inside).float()
-    visible, faint = network.head(network(_planes(batch))).unbind(-1)
-    truth = _soft_mask(path, VISIBLE_PATH_MM)
+    with torch.autocast("cpu", torch.bfloat16, enabled=_HAS_BFLOAT16):
+        filters = network(_planes(batch))
+    visible, faint = network.head(filters.float()).unbind(-1)
+    truth, any_calcium = _soft_mask(path, VISIBLE_PATH_MM), _soft_mask(path, _FAINT_PATH_MM)
     entropy = functional.binary_cross_entropy_with_logits
-    loss = entropy(visible, truth, inside * (1 + (_CALCIUM_WEIGHT - 1) * truth))
-    loss = loss + _FAINT_WEIGHT * entropy(faint, _soft_mask(path, _FAINT_PATH_MM), inside)
-    dice = _dice_loss(torch.sigmoid(visible) * inside, truth * inside)
-    return loss / inside.mean() + _DICE_WEIGHT * dice + _STRETCH_WEIGHT * _stretch_loss(visible, path, inside)
+    # A deposit's faint rim weighs as much as its core, or favouring calcium would draw it too wide.
+    loss = entropy(visible, truth, inside * (1 + (_CALCIUM_WEIGHT - 1) * any_calcium))
+    loss = loss + _FAINT_WEIGHT * entropy(faint, any_calcium, inside)
+    probability = torch.sigmoid(visible) * inside
+    loss = loss / inside.mean() + _DICE_WEIGHT * _dice_loss(probability, truth * inside)
+    anterior = torch.from_numpy(batch.anterior)
+    for wall in inside * anterior, inside * ~anterior:
+        loss = loss + _STRETCH_WEIGHT / 2 * _stretch_loss(visible, path, wall)
+    return loss
 
 
 def _soft_mask(path_mm: Tensor, threshold_mm: float) -> Tensor:
@@ -86,7 +95,7 @@ def _dice_loss(found: Tensor, truth: Tensor) -> Tensor:
 
 
 def _stretch_loss(log_odds: Tensor, path_mm: Tensor, inside: Tensor) -> Tensor:
-    """Of the brightest cell of each stretch of spine, since one cell is enough to raise the score."""
+    """Of the brightest cell of each stretch of one wall, since one cell is enough to raise the score."""
     stretches = -1, _STRETCH_ROWS * log_odds.shape[-1]
     peaks = log_odds.masked_fill(inside == 0, -20).reshape(stretches).max(dim=1).values
     truth = _soft_mask((path_mm * inside).reshape(stretches).amax(dim=1), VISIBLE_PATH_MM)

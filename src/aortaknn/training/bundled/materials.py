@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
 
 from aortaknn._base.errors import InputError
 from aortaknn._base.runtime import generator
@@ -18,14 +19,24 @@ from aortaknn.simulate.radiograph import simulate_film
 from aortaknn.simulate.skeleton import rib
 from aortaknn.training.bundled.backgrounds import Spine, frontal_layer, lateral_layers
 from aortaknn.training.bundled.layers import PIXEL_MM, Layer, as_plane
+from aortaknn.training.bundled.real_plaque import ScannedAorta, read_aortas, recombined_shadow
 
 SIMULATED = "simulated"
 SHADOW_LENGTH_MM, SHADOW_BEYOND_MM = 150.0, 30.0  # of L1-L4 in a stored shadow, and what it has at each end
 
 _BURDENS = 0.008, 0.45
+_SCANNED_SHARE = 0.55  # the simulated rest has the thin, sharp plates that a CT scan blurs
+_SHORTENING = 0.5, 1.05  # thick slices lengthen a deposit, and thin ones show many that are round
 _FIRST_SIMULATED_FILM = 1001  # far from any cohort on which the filters may be tried
 _SHADOWS_PER_LAYER = 30
 _PICTURES = (".dcm", ".jpeg", ".jpg", ".png", ".tif", ".tiff")
+
+
+@dataclass(frozen=True)
+class Sources:
+    sheet: StrPath  # of lateral films without calcium, with their landmarks
+    frontal: StrPath | None = None  # a folder of frontal views
+    aortas: StrPath | None = None  # a folder of calcified aortas from CT, as `read_aortas` takes them
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +52,11 @@ class Materials:
     shadows: list[np.ndarray]  # of calcified aortas, as `plaque_shadow` gives them
 
 
-def load_materials(sheet: StrPath, frontal: StrPath | None, aortas: int, seed: int) -> Materials:
-    """From a sample sheet of lateral films without calcium, and perhaps a folder of frontal views.
-
-    The numbers of simulated layers follow from that of the `aortas`.
-    """
-    frontal_views = [] if frontal is None else _frontal_views(Path(frontal))
+def load_materials(sources: Sources, aortas: int, seed: int) -> Materials:
+    """The numbers of simulated layers follow from that of the `aortas`."""
+    sheet = sources.sheet
+    frontal_views = [] if sources.frontal is None else _frontal_views(Path(sources.frontal))
+    scanned = [] if sources.aortas is None else read_aortas(Path(sources.aortas))
     films = [load_film(row) for row in read_sheet(sheet)]
     if calcified := [film.id for film in films if film.mask is not None and film.mask.any()]:
         raise InputError(f"{sheet}: backgrounds must be clear, but the masks of {calcified} show calcium.")
@@ -72,14 +82,20 @@ def load_materials(sheet: StrPath, frontal: StrPath | None, aortas: int, seed: i
         rulers=several(foreign.ruler, count // 2 + 1),
         implants=several(_implants, count // 2 + 1),
         blemishes=several(foreign.blemishes, count // 2 + 1),
-        shadows=[_shadow(rng) for _ in range(aortas)],
+        shadows=[_shadow(scanned, rng) for _ in range(aortas)],
     )
 
 
-def _shadow(rng: np.random.Generator) -> np.ndarray:
-    down = np.arange(-SHADOW_BEYOND_MM, SHADOW_LENGTH_MM + SHADOW_BEYOND_MM, ROW_MM) / SHADOW_LENGTH_MM
-    burden = rng.uniform(*np.sqrt(_BURDENS)) ** 2 * rng.uniform(0.4, 1)
-    return as_plane(plaque_shadow(down, rng.uniform(9, 14), burden, rng))
+def _shadow(scanned: list[ScannedAorta], rng: np.random.Generator) -> np.ndarray:
+    shortening = rng.uniform(*_SHORTENING)
+    along = np.arange(-SHADOW_BEYOND_MM, SHADOW_LENGTH_MM + SHADOW_BEYOND_MM, ROW_MM * shortening)
+    down = along / SHADOW_LENGTH_MM
+    if scanned and rng.random() < _SCANNED_SHARE:
+        shadow = recombined_shadow(scanned, down, rng.uniform(9, 12), rng)
+    else:
+        burden = rng.uniform(*np.sqrt(_BURDENS)) ** 2 * rng.uniform(0.4, 1)
+        shadow = plaque_shadow(down, rng.uniform(9, 14), burden, rng)
+    return as_plane(ndimage.zoom(shadow, (shortening, 1), order=1))
 
 
 def _bowel(canvas: Canvas, rng: np.random.Generator) -> np.ndarray:

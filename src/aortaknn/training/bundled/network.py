@@ -7,12 +7,22 @@ from torch.nn import functional
 from aortaknn.detector.features.learnt import FILTERS, INPUT_PLANES
 from aortaknn.training.bundled.pytorch import layer
 
-_WIDTHS = 16, 32, 56, 88
+_WIDTHS = 32, 48, 64, 96
 
 
 class _Residual(nn.Sequential):
     def forward(self, planes: Tensor) -> Tensor:
         return planes + super().forward(planes)
+
+
+class _Overview(nn.Sequential):
+    """Tells each cell what the whole strip is like: how cluttered, and whether it has calcium elsewhere."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(nn.Conv2d(width, width, 1), nn.ReLU(), nn.Conv2d(width, width, 1))
+
+    def forward(self, planes: Tensor) -> Tensor:
+        return planes + super().forward(planes.mean((2, 3), keepdim=True))
 
 
 class Network(nn.Module):
@@ -28,6 +38,7 @@ class Network(nn.Module):
                     layer(four, eight, stride=(2, 2)),
                     _Residual(layer(eight, eight)),
                     _Residual(layer(eight, eight, dilation=(3, 1))),  # far up and down the aorta
+                    _Overview(eight),
                 ),
             ]
         )

@@ -1,38 +1,44 @@
 """A new labelled strip from the materials: a spine, what lies over it, calcium, and the imaging."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from aortaknn._base.runtime import generator
-from aortaknn._base.storage import StrPath
+from aortaknn.detector.features.learnt import bone_contrast
 from aortaknn.detector.features.strip import AHEAD_MM, ALONG_MM, Strip, smooth
 from aortaknn.simulate.aorta import FURTHEST_REACH_MM, VISIBLE_PATH_MM, aortic_course
-from aortaknn.simulate.contrast import STEP_IN_TEXTURES
 from aortaknn.simulate.plaque import OFFSETS, ROW_MM
 from aortaknn.training.bundled import backgrounds
 from aortaknn.training.bundled.backgrounds import Spine
 from aortaknn.training.bundled.layers import PIXEL_MM, Layer, read_lines
-from aortaknn.training.bundled.materials import SHADOW_BEYOND_MM, SHADOW_LENGTH_MM, Materials, load_materials
+from aortaknn.training.bundled.materials import (
+    SHADOW_BEYOND_MM,
+    SHADOW_LENGTH_MM,
+    Materials,
+    Sources,
+    load_materials,
+)
+from aortaknn.training.bundled.processing import processed
 
 REGION_MM = -3.0, FURTHEST_REACH_MM
 
 # The share of strips that have each.
 _SIMULATED_SPINE = 0.12
-_OWN_TISSUE = 0.6
+_OWN_TISSUE = 0.75
 _BOWEL, _RIBS, _RULER, _IMPLANTS = 0.6, 0.3, 0.15, 0.06
-_BLEMISHES = 0.3
+_BLEMISHES = 0.25
 _CALCIUM = 0.7
 
 _TEXTURE_BAND_MM = 2.0, 34.0
 _MARGIN_MM = 14.0  # beyond L1-L4
 _TISSUE_TURNS = 0.3, 1.2  # radians: one layer lies along the strip and fills it, and one lies anyhow
 _CORNER_ERROR_MM = 1.5
-# What the faintest calcium of the mask adds, in textures, and as a share of the vertebral step. That share
-# is above 1,500 / 4,000, because other layers have been added to the spine's.
-_USUAL_STRENGTH, _SHARE_OF_STEP = 3.5, 0.55
-_STRENGTH_SD = 0.25  # of its logarithm
+_NEARER_MM = 6.0  # at most: many aortas lie beside the vertebrae, and overlap them on the film
+# What the faintest calcium of the mask adds, in a unit between the bone's texture and the tissue's.
+_STRENGTH, _BONE_SHARE = 3.6, 0.75
+_STRENGTH_SD = 0.22  # of its logarithm
 
 Grid = tuple[np.ndarray, np.ndarray]  # along and ahead, in mm
 _WHOLE_STRIP = 192, 144  # cells: L1-L4 and the region, with margins
@@ -43,41 +49,44 @@ _MOST_AORTAS = 2000
 class Scene:
     strip: Strip
     path_mm: np.ndarray  # the calcium that each cell's ray crosses
+    axis_mm: np.ndarray  # of each row: how far ahead the aorta's axis lies
     source: str  # the id of the film whose spine it shows, or "simulated"
 
     @property
     def mask(self) -> np.ndarray:
         return self.path_mm >= VISIBLE_PATH_MM
 
+    def imaged(self, rng: np.random.Generator) -> "Scene":
+        """As one machine would show it."""
+        grey, inside = processed(self.strip.grey, rng), self.strip.inside
+        return replace(
+            self, strip=replace(self.strip, grey=(grey - grey[inside].mean()) / grey[inside].std())
+        )
+
 
 def compose_scene(materials: Materials, shape: tuple[int, int], rng: np.random.Generator) -> Scene:
-    """A strip of `shape` cells, somewhere over L1-L4."""
+    """A strip of `shape` cells, somewhere over L1-L4. Its grey is yet to be processed."""
     spines = materials.simulated_spines if rng.random() < _SIMULATED_SPINE else materials.real_spines
     spine = spines[rng.integers(len(spines))]
     length = rng.uniform(130, 175)
     top = -_MARGIN_MM + rng.random() * (length + 2 * _MARGIN_MM - shape[0] * ALONG_MM)
     along = top + ALONG_MM * np.arange(shape[0])
-    ahead = rng.uniform(-17, -12) + AHEAD_MM * np.arange(shape[1])
+    ahead = rng.uniform(-15, -12) + AHEAD_MM * np.arange(shape[1])
     grid = along, ahead
     lumbar = ((along >= 0) & (along <= length))[:, None]
     inside = lumbar & (ahead >= REGION_MM[0]) & (ahead <= REGION_MM[1])
 
     grey, seen, edge = _place_spine(spine, grid, length, rng)
     grey += _overlying(materials, grid, seen, rng)
-    grey = _resharpened(grey, rng)
-    band = lumbar & (ahead > _TEXTURE_BAND_MM[0]) & (ahead < _TEXTURE_BAND_MM[1])
-    texture = _texture(grey, band)
-    foreign = _foreign(materials, grid, rng)
-    if foreign.any():  # measured again, or a ruler would tell the network that the calcium is faint
-        grey += texture * foreign
-        texture = _texture(grey, band)
-    strength = _calcium_strength(spine, texture, rng)
-    path = _calcium(materials, grid, length, edge, rng) if rng.random() < _CALCIUM else np.zeros_like(grey)
-    grey += strength * path / VISIBLE_PATH_MM
-    grey = _imaged(grey / (texture * strength / _USUAL_STRENGTH) ** 0.5, rng)
-    grey = (grey - grey[inside].mean()) / grey[inside].std()
     edges = spine.level_edges_mm * length / spine.level_edges_mm[-1]
-    return Scene(Strip(grey, inside, along, ahead, edges, edge), path, spine.source)
+    strip = Strip(grey, inside, along, ahead, edges, edge)
+    grey += _textures(strip)[0] * _foreign(materials, grid, rng)
+    # Measured with a ruler in place, or a ruler would tell the network that the calcium is faint.
+    tissue, bone = _textures(strip)
+    unit = tissue ** (1 - _BONE_SHARE) * bone**_BONE_SHARE
+    path, axis = _calcium(materials, grid, length, edge, rng)
+    grey = grey / unit + _STRENGTH * rng.lognormal(0, _STRENGTH_SD) * path / VISIBLE_PATH_MM
+    return Scene(replace(strip, grey=grey), path, axis, spine.source)
 
 
 def _place_spine(
@@ -119,25 +128,21 @@ def _overlying(materials: Materials, grid: Grid, seen: np.ndarray, rng: np.rando
     return total + rng.uniform(0.2, 1.2) * smooth(rng.standard_normal(seen.shape, dtype=np.float32), 1, 1)
 
 
-def _calcium_strength(spine: Spine, texture: float, rng: np.random.Generator) -> float:
-    """Halfway between what the clutter suggests and what the vertebrae do, so that both are clues."""
-    by_bone = _SHARE_OF_STEP * float(np.clip(spine.step, *STEP_IN_TEXTURES))
-    return (_USUAL_STRENGTH * texture * by_bone) ** 0.5 * rng.lognormal(0, _STRENGTH_SD)
-
-
 def _calcium(
     materials: Materials, grid: Grid, length_mm: float, edge_mm: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """A stored shadow, on a tube of its own."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """A stored shadow or none, on a tube of its own, and that tube's axis."""
     along, ahead = grid
     axis, radius = aortic_course(along / length_mm, FURTHEST_REACH_MM, rng)
-    axis += edge_mm.mean()
+    axis += edge_mm.mean() - _NEARER_MM * rng.random() ** 2
+    if rng.random() > _CALCIUM:
+        return np.zeros((len(along), len(ahead)), dtype=np.float32), axis
     rows = (along / length_mm * SHADOW_LENGTH_MM + SHADOW_BEYOND_MM + rng.uniform(-12, 12)) / ROW_MM
     columns_per_mm = rng.choice([-1, 1]) / (radius * (OFFSETS[1] - OFFSETS[0]))
     rows_per_mm = rng.normal(0, 0.25) / ROW_MM * np.ones_like(along)
     starts = np.array([rows - axis * rows_per_mm, (len(OFFSETS) - 1) / 2 - axis * columns_per_mm])
     shadow = materials.shadows[rng.integers(len(materials.shadows))]
-    return read_lines(shadow, starts, np.array([rows_per_mm, columns_per_mm]), ahead)
+    return read_lines(shadow, starts, np.array([rows_per_mm, columns_per_mm]), ahead), axis
 
 
 def _foreign(materials: Materials, grid: Grid, rng: np.random.Generator) -> np.ndarray:
@@ -151,33 +156,21 @@ def _foreign(materials: Materials, grid: Grid, rng: np.random.Generator) -> np.n
     return total
 
 
-def _resharpened(grey: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Blurred or sharpened, as by another detector's processing."""
-    sigma = rng.choice([0.5, 1.0, 2.0])
-    return grey + rng.uniform(-0.6, 0.7) * (grey - smooth(grey, sigma, sigma))
-
-
-def _imaged(grey: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """With noise and a curved response. `grey` is in units of its texture."""
-    noise = rng.standard_normal(grey.shape, dtype=np.float32)
-    noise += rng.uniform(0, 1.5) * smooth(noise, 0.5, 0.5)
-    grey = grey + rng.uniform(0.1, 1.3) * noise
-    width = rng.uniform(40, 200)
-    return np.arcsinh(grey / width + rng.normal(0, 0.4))
-
-
-def _texture(grey: np.ndarray, band: np.ndarray) -> float:
-    return float(np.median(np.abs(smooth(grey, 0.75, 0.75) - smooth(grey, 2.5, 2.5))[band][::3]))
+def _textures(strip: Strip) -> tuple[float, float]:
+    """The median detail of the tissue in front of the spine, and of the vertebrae."""
+    energy = np.abs(smooth(strip.grey, 0.75, 0.75) - smooth(strip.grey, 2.5, 2.5))
+    band = (strip.ahead_mm > _TEXTURE_BAND_MM[0]) & (strip.ahead_mm < _TEXTURE_BAND_MM[1])
+    tissue = float(np.median(energy[:, band][:, ::3]))
+    return tissue, bone_contrast(energy, strip) or tissue
 
 
 def _any(layers: list[Layer], rng: np.random.Generator) -> Layer:
     return layers[rng.integers(len(layers))]
 
 
-def labelled_strips(
-    sheet: StrPath, frontal: StrPath | None = None, *, count: int, seed: int = 0
-) -> Iterator[Scene]:
+def labelled_strips(sources: Sources, *, count: int, seed: int = 0) -> Iterator[Scene]:
     """Each has `.strip`, `.mask` and `.source`. With another seed than training had, its aortas are new."""
-    materials = load_materials(sheet, frontal, min(count, _MOST_AORTAS), seed)
+    materials = load_materials(sources, min(count, _MOST_AORTAS), seed)
     for number in range(count):
-        yield compose_scene(materials, _WHOLE_STRIP, generator(seed, "strips", number))
+        rng = generator(seed, "strips", number)
+        yield compose_scene(materials, _WHOLE_STRIP, rng).imaged(rng)
