@@ -5,12 +5,11 @@ import pytest
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from aortaknn.detector.doubts import FLAGS, film_flags, score_range
+from aortaknn.detector.doubts import FLAGS, film_flags
 from aortaknn.detector.locating import Located
 from aortaknn.io import Radiograph, SheetRow
 from aortaknn.io.locating import locate
 from aortaknn.io.raw import RawFilm
-from aortaknn.scoring import score_film
 from aortaknn.settings import pipeline_root
 from aortaknn.simulate import simulate_film
 
@@ -34,7 +33,7 @@ def flags_of(model, film):
         (),
     )
     film = locate(raw, model.read_options)
-    return film_flags(Located(film, None, None), model.predict(film), ["low"])
+    return film_flags(Located(film, None, None), model.predict(film))
 
 
 def noise_like(film):
@@ -86,22 +85,6 @@ def test_a_sound_film_has_no_flag(model, film):
 @pytest.mark.parametrize("flag", SPOILT)
 def test_a_spoilt_film_has_the_flag_that_names_its_fault(model, film, flag):
     assert flag.strip() in flags_of(model, SPOILT[flag](film))
-
-
-def test_the_range_is_wide_only_where_a_small_error_changes_a_grade(model, film):
-    prediction = model.predict(film)
-    along, ahead = film.frame.to_frame(*np.indices(film.pixels.shape))
-    top, foot = film.frame.level_edges_mm[1:3]
-
-    def range_of(start, stop, probability):
-        streak = ((along > start) & (along < stop) & (abs(ahead - 6) < 1)) * np.float32(probability)
-        score = score_film(film, streak >= prediction.threshold)
-        return score.aac24, score_range(film, replace(prediction, probability=streak, score=score))
-
-    assert range_of(top + 5, top + 10, 0.99) == (1, (1, 1))
-    assert range_of(top + 5, top + 10, prediction.threshold - 0.01) == (0, (0, 1))
-    assert range_of(foot - 6, foot - 0.5, 0.99) == (1, (1, 2))  # it may reach into the next level
-    assert film_flags(Located(film, None, None), prediction, ["low", "moderate"]) == ["range"]
 
 
 def test_every_flag_is_explained_in_the_manual():

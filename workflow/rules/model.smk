@@ -1,5 +1,6 @@
 # Fitting the detector: once for each fold, and once for new patients.
 FIT_SETTINGS = ("detector", "scales", "max_reference_points", "seed")
+CALIBRATING = STUDY.calibrating_films
 POOLS = [OUT.pool("detector")] + [OUT.pool("graded")] * bool(STUDY.graded)
 # Only these decide a fold's fit. Its maps get the others from their own rule.
 OF_A_FOLD = ["scale_unit"] + ["min_deposit_mm2"] * bool(STUDY.graded)
@@ -48,10 +49,11 @@ use rule fit_model as fit_detector with:
 rule keep_model:
     input:
         mark(OUT.root, "model"),
-        [OUT.stamp("evaluation")] if STUDY.compares_models else [],
+        [OUT.stamp("evaluation")] if STUDY.compares_models or CALIBRATING else [],
         trained=OUT.trained_model,
         pools=POOLS,
         comparison=[OUT.model_comparison] if STUDY.compares_models else [],
+        held_out=mapped(CALIBRATING),
     output:
         published("model", [OUT.model, OUT.training_films]),
     log:
@@ -66,5 +68,6 @@ rule keep_model:
     shell:
         step(
             "training.fitting:keep_model",
-            "--trained {input.trained:q} --pools {input.pools:q} --comparison {input.comparison:q}",
+            "--trained {input.trained:q} --pools {input.pools:q} --comparison {input.comparison:q}"
+            " --held_out {input.held_out:q}",
         )

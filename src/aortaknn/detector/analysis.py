@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from aortaknn._base.storage import StrPath
-from aortaknn.detector.doubts import film_flags, score_range
+from aortaknn.detector.doubts import category_in_doubt, film_flags, score_interval
 from aortaknn.detector.locating import check_scale, located
 from aortaknn.detector.model import Model, Prediction
 from aortaknn.detector.model_file import load_model
@@ -18,7 +18,6 @@ from aortaknn.film import Film
 from aortaknn.io.raw import RawFilm, given_film
 from aortaknn.io.sheet import format_spacing
 from aortaknn.scoring import FilmScore, score_film
-from aortaknn.scoring.grades import category
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,7 +32,9 @@ class Analysis:
     Attributes
     ----------
     aac24, aac24_low, aac24_high : int or None
-        The score, and the range in which it may lie.
+        The score, and a 90% interval for the true one.
+    aac24_continuous : float or None
+        The same eight cells, without rounding up to thirds.
     cells : dict
         The eight grades, from `L1_anterior` to `L4_posterior`.
     status : "ok", "check" or "failed"
@@ -60,6 +61,10 @@ class Analysis:
     @property
     def aac24(self) -> int | None:
         return self.score.aac24
+
+    @property
+    def aac24_continuous(self) -> float | None:
+        return self.score.aac24_continuous
 
     @property
     def cells(self) -> dict[str, int | None]:
@@ -151,8 +156,10 @@ def analyse(
         return Analysis(film, nothing, ["no_spine"], reason=_why_no_spine(raw), note=note)
     check_scale(film, raw, model.read_options)
     prediction = model.predict(film)
-    low, high = score_range(film, prediction)
-    flags = film_flags(place, prediction, [category(end, model.category_cutoffs) for end in (low, high)])
+    low, high = score_interval(film, prediction, model.interval_scale)
+    flags = film_flags(
+        place, prediction, category_in_doubt(prediction.score.aac24, low, high, model.category_cutoffs)
+    )
     warnings = (*_assumptions(raw, film), *prediction.warnings)
     score = prediction.score
     return Analysis(film, score, flags, prediction, low, high, score.reason, warnings, note)

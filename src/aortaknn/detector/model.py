@@ -43,6 +43,8 @@ class Model:
     category_cutoffs: Sequence[int] = CATEGORY_CUTOFFS
     note: str = ""  # on the training data, such as "Simulated images"
     trained_on: Sequence[str] = ()  # the films' `pixel_digest`s. Their ids could identify a patient
+    interval_scale: float = 1.0  # of the interval's reach from the score; see `conformal_scale`
+    interval_patients: int = 0  # the held-out patients on whom that was fitted
 
     @property
     def note_on_results(self) -> str:
@@ -79,6 +81,7 @@ class Model:
         return {
             "detector": {"feature_set": self.asked_for, **recipe},
             "smoothing_mm": detector.definitions.smoothing_mm,
+            "interval_patients": self.interval_patients,
             **self.settings,
         }
 

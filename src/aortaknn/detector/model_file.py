@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 import aortaknn
@@ -102,8 +103,8 @@ def load_model(path: StrPath | None = None) -> Model:
         _require(stored.asked_for in FEATURE_SETS)
         _require(all(name == detector.recipe.feature_set for name, detector in detectors.items()))
         options = ReadOptions(**stored.read_options)
-        scoring = stored.min_deposit_mm2, stored.category_cutoffs
-        return Model(detectors, stored.asked_for, options, *scoring, stored.note, stored.trained_on)
+        made: Header = {"detectors": detectors, "read_options": options}
+        return Model(**msgspec.structs.asdict(stored) | made)
     except UnusableModel as error:
         raise InputError(f"{path} {error}") from None
     except FileNotFoundError:
@@ -136,6 +137,8 @@ def _contents(model: Model) -> tuple[Header, dict[str, np.ndarray]]:
         "note": model.note,
         "trained_on": list(model.trained_on),
     }
+    if model.interval_patients:
+        header |= {"interval_scale": model.interval_scale, "interval_patients": model.interval_patients}
     return header, {
         f"{name}.{key}": array for name, one in model.detectors.items() for key, array in _arrays(one).items()
     }

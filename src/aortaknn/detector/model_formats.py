@@ -54,6 +54,8 @@ class StoredModel(Struct):
     category_cutoffs: tuple[int, int]
     note: str
     trained_on: tuple[str, ...]
+    interval_scale: Annotated[float, Meta(gt=0, le=24)] = 1.0
+    interval_patients: Annotated[int, Meta(ge=0)] = 0
 
     def __post_init__(self) -> None:
         """Its settings have the limits of the config's."""

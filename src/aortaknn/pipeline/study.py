@@ -19,6 +19,7 @@ from aortaknn.pipeline.configuring import absurd_settings
 from aortaknn.pipeline.folds import SPLIT, cross_validation, fixed_split
 from aortaknn.pipeline.inputs import SIMULATED, Inputs
 from aortaknn.scoring import CATEGORY_CUTOFFS, MIN_DEPOSIT_MM2
+from aortaknn.scoring.conformal import FEWEST_PATIENTS
 from aortaknn.scoring.grades import Reading
 from aortaknn.settings import stated
 
@@ -91,6 +92,13 @@ class Study:
     def compares_models(self) -> bool:
         """Whether the trained detector is held against the bundled one, on readings that it did not see."""
         return bool(self.graded and self.judged)
+
+    @property
+    def calibrating_films(self) -> list[str]:
+        """The held-out films on which the model's interval is fitted: none, unless there are enough."""
+        dependent = set(self.dependent_masks)
+        films = [film for film in self.judged if self.readings(film) or self.rows[film].id not in dependent]
+        return films if len(set(self.patients(films))) >= FEWEST_PATIENTS else []
 
     @property
     def training_facts(self) -> dict[str, Any] | None:

@@ -51,7 +51,7 @@ def score_row(scan: Scan, history: History) -> Row:
         "spacing_mm": format_spacing(film.spacing_mm) or None,
         "spacing_source": film.origins.spacing,
     }
-    # The range is of the model's errors, which the reader has judged.
+    # The interval is of the model's errors, which the reader has judged.
     return row | {"aac24_low": None, "aac24_high": None} if history.verdict == "corrected" else row
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 BUNDLED = Path(__file__).parent
 FILTERS_FILE, MODEL_FILE, SPINE_FILE = "filters.onnx", "model.npz", "spine.onnx"
+INTERVAL_FILE = "interval.json"
 REGION_AHEAD_MM = 45.0  # the bundled model's band: real aortas reach beyond the paper's region
 
 

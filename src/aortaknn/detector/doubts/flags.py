@@ -1,7 +1,5 @@
 """The flags: short fixed words, each a reason for a person to look at a film."""
 
-from collections.abc import Collection
-
 from aortaknn.detector.doubts.image import image_flags
 from aortaknn.detector.locating import Located
 from aortaknn.detector.model import Prediction
@@ -24,7 +22,7 @@ FLAGS = {
     "metal": "metal or burnt-in text lies in the band",
     "noisy": "the band is too noisy to read",
     "unfamiliar": "the band is unlike any that the model was trained on",
-    "range": "the score's range spans two categories",
+    "range": "most of the score's interval lies outside its category",
     "image_changed": "the image has changed since it was reviewed, so that review was not applied",
     "settings_changed": "the pixel size or the smallest deposit has changed since the film was reviewed",
 }
@@ -33,15 +31,14 @@ _DEPTH_MM = 25.0, 58.0  # adults' vertebrae are 28-45 mm deep, and magnification
 _STRANGEST = 1.2  # real films of three sources measured 0.8 to 1.1, and pure noise 1.26
 
 
-def film_flags(located: Located, prediction: Prediction, categories: Collection[str | None]) -> list[str]:
-    """`categories` are those of the ends of the score's range."""
+def film_flags(located: Located, prediction: Prediction, category_in_doubt: bool = False) -> list[str]:
     film = located.film
     flags = image_flags(film) | corner_flags(located)
     if film.frame is not None and prediction.score.aac24 is None:
         flags.add("cut_off")
     if prediction.strangeness > _STRANGEST:
         flags.add("unfamiliar")
-    if len(set(categories)) > 1:
+    if category_in_doubt:
         flags.add("range")
     return [flag for flag in FLAGS if flag in flags]
 

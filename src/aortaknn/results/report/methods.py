@@ -104,7 +104,17 @@ def _scoring(facts: Facts, cite: Citations) -> str:
     )
     if cutoffs := facts.settings.get("category_cutoffs"):
         text += f" Scores counted as moderate from {cutoffs[0]}, and as high from {cutoffs[1]}."
-    return text
+    return text + _interval(facts.settings.get("interval_patients"))
+
+
+def _interval(held_out_patients: int | None) -> str:
+    """A folder from before there was an interval does not know the number."""
+    if held_out_patients is None:
+        return ""
+    text = " Each automatic score has a 90% prediction interval, which was fitted on semi-synthetic images"
+    if held_out_patients:
+        text += f" and scaled by split conformal prediction on {held_out_patients:,} held-out patients"
+    return f"{text}."
 
 
 def _review(facts: Facts, cite: Citations) -> str:

@@ -54,7 +54,7 @@ export async function pointAtDeposit({ entry, film }, index, scroll) {
 
 function aboutScore({ reviewed, aac24, aac24_automatic, aac24_low, aac24_high, aac8 }) {
   return [
-    aac24_low !== aac24_high && `could be ${aac24_low} to ${aac24_high}`,
+    aac24_low !== aac24_high && `90% interval ${aac24_low} to ${aac24_high}`,
     reviewed && aac24 !== aac24_automatic && `the model said ${aac24_automatic ?? "nothing"}`,
     Number.isInteger(aac8) && `AAC-8: ${aac8}`,
   ]

@@ -12,10 +12,10 @@ import numpy as np
 
 from aortaknn._base.errors import InputError
 from aortaknn._base.runtime import generator, serial_blas
-from aortaknn._base.storage import StrPath
+from aortaknn._base.storage import StrPath, write_json
 from aortaknn.classifier.knn import Knn
 from aortaknn.detector import Detector, Model, Recipe, save_model
-from aortaknn.detector.bundled import FILTERS_FILE, MODEL_FILE, REGION_AHEAD_MM
+from aortaknn.detector.bundled import FILTERS_FILE, INTERVAL_FILE, MODEL_FILE, REGION_AHEAD_MM
 from aortaknn.detector.calibration import platt_scaling
 from aortaknn.detector.features import learnt
 from aortaknn.detector.features.patches import patches
@@ -25,6 +25,8 @@ from aortaknn.detector.on_strip import strip_log_odds
 from aortaknn.io import ReadOptions
 from aortaknn.metrics import Metric
 from aortaknn.simulate import simulate_film
+from aortaknn.training.bundled.interval import fit_interval
+from aortaknn.training.bundled.materials import Sources
 from aortaknn.training.bundled.scenes import Scene, labelled_strips
 
 STRIPS = 200
@@ -40,6 +42,7 @@ _POINTS_A_STRIP = 50  # of each class. So many are calcium in order that faint c
 _STRIPS_A_FILM = 8  # for each simulated film, which gives the pictures
 _PICTURES_A_FILM = 70
 _CALIBRATION_SHARE = 0.2  # further strips, which give no reference
+_TRIED_SHARE = 3  # further strips again, on which the interval is fitted
 COHORT_SEED = 1_000_003  # far from the seeds of users' own simulated cohorts
 
 
@@ -49,20 +52,18 @@ class _Points(NamedTuple):
     sources: np.ndarray
 
 
-def draw_model(
-    sheet: StrPath, folder: StrPath, *, frontal: StrPath | None = None, strips: int = STRIPS, seed: int = 0
-) -> None:
-    """Write the model for the filters in `folder`, beside them. `sheet` is that of `train_filters`."""
+def draw_model(sources: Sources, folder: StrPath, *, strips: int = STRIPS, seed: int = 0) -> None:
+    """Write the model and its interval for the filters in `folder`, beside them."""
     if not (filters := Path(folder, FILTERS_FILE)).is_file():
         raise InputError(f"{filters}: no such file. `aortaknn train filters` makes it.")
     definitions = Definitions(smoothing_mm=_SMOOTHING_MM, network=filters.read_bytes())
     calibrating = max(1, round(_CALIBRATION_SHARE * strips))
-    scenes = list(labelled_strips(sheet, frontal, count=strips + calibrating, seed=seed + 1))
+    scenes = list(labelled_strips(sources, count=strips + calibrating, seed=seed + 1))
     pictured, pictures = _simulated_calcium(-(-strips // _STRIPS_A_FILM), definitions, seed)
     drawn = _scene_points(scenes[:strips], definitions, seed)
 
-    features, labels, sources = (np.concatenate(parts) for parts in zip(pictured, *drawn, strict=True))
-    groups = np.unique(sources, return_inverse=True)[1]
+    features, labels, films = (np.concatenate(parts) for parts in zip(pictured, *drawn, strict=True))
+    groups = np.unique(films, return_inverse=True)[1]
     # The network's last layer is the learnt metric. A further one measured no better.
     knn = knn_over(Metric(np.eye(learnt.FILTERS)), features, labels, groups, _RECIPE.neighbors, _RECIPE.vote)
     knn = replace(knn, references=knn.references.astype(np.float16))  # half the file, and no worse
@@ -70,6 +71,10 @@ def draw_model(
     detector = Detector(_RECIPE, knn, None, slope, intercept, THRESHOLD, *pictures, definitions)
     options = ReadOptions(region_ahead_mm=REGION_AHEAD_MM)
     model = Model({_RECIPE.feature_set: detector}, _RECIPE.feature_set, options, note=NOTE)
+    weights = fit_interval(detector, labelled_strips(sources, count=_TRIED_SHARE * strips, seed=seed + 2))
+    write_json(
+        Path(folder, INTERVAL_FILE), {end: signs._asdict() for end, signs in weights._asdict().items()}
+    )
     save_model(Path(folder, MODEL_FILE), model, with_network=False)
 
 
