@@ -7,6 +7,7 @@ properties:
   config_format: { type: integer, const: 2, default: 2 }
   samples: { type: [string, "null"], default: null }
   readings: { type: [string, "null"], default: null }
+  missing: { type: array, items: { type: string }, default: [] }
   model: { type: [string, "null"], default: null }
   outdir: { type: string, minLength: 1, default: results }
   data_note: { type: [string, "null"], maxLength: 120, default: null }

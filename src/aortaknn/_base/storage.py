@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from aortaknn._base.errors import InputError
+from aortaknn._base.errors import FULL_DISK, SCRATCH_PREFIX, InputError
 
 StrPath = str | os.PathLike[str]
 
@@ -36,6 +36,10 @@ def replacing(path: StrPath) -> Iterator[Path]:
                 return
             time.sleep(0.03)
         raise InputError(f"{plain(target)} cannot be replaced. Close it in Excel or any other program.")
+    except OSError as error:
+        if error.errno in FULL_DISK and not error.filename:  # a failed write names no file
+            error.filename = plain(target)
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -121,4 +125,4 @@ def real(path: StrPath) -> str:
 
 def scratch_folder() -> TemporaryDirectory[str]:
     """Windows deletes no file that a virus scanner has open, and that must not fail a finished run."""
-    return TemporaryDirectory(dir=unlimited(gettempdir()), ignore_cleanup_errors=True)
+    return TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=unlimited(gettempdir()), ignore_cleanup_errors=True)

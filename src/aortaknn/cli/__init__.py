@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 import aortaknn
-from aortaknn._base.errors import InputError
+from aortaknn._base.errors import InputError, explained
 
 _COMMANDS = {
     "run": "run the workflow in this folder",
@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _run(list(sys.argv[1:] if argv is None else argv))
     except (InputError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {explained(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -32,6 +32,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the lowest AAC-24 of each category (default: as the films were scored)",
     )
     parser.add_argument("--calcium-label", metavar="LABEL", help="which label of the masks is calcium")
+    parser.add_argument(
+        "--missing",
+        metavar="CODE",
+        type=lambda codes: codes.split(","),
+        action="extend",
+        default=[],
+        help="what the tables have for a grade that is missing, such as 99; several as 99,UNK",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -40,6 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.truth,
         category_cutoffs=arguments.category_cutoffs,
         calcium_label=arguments.calcium_label,
+        missing=arguments.missing,
         progress=True,
     )
     for warning in found.warnings:

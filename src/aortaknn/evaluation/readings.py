@@ -2,34 +2,27 @@
 
 import os
 import re
+import unicodedata
+import warnings
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from aortaknn._base.cells import from_text
 from aortaknn._base.errors import InputError
 from aortaknn._base.storage import StrPath
+from aortaknn.evaluation.entries import Codes, is_empty
+from aortaknn.evaluation.headings import READER, is_of_grades, spelling
+from aortaknn.evaluation.layout import HOW_TO_HEAD, read_layout
+from aortaknn.evaluation.rows import UNNAMED_READER, Rows
 from aortaknn.io.guards import reading
-from aortaknn.io.names import folded, same_films
-from aortaknn.io.sheet import NO_VALUE, is_patient
-from aortaknn.io.spreadsheet import Table, keyword, read_spreadsheet, worksheet_headers
-from aortaknn.scoring.grades import CELLS, Grades, Reading
+from aortaknn.io.names import folded, listing, same_films
+from aortaknn.scoring.grades import Grades, Reading
 
 # The raters that are no person.
 SOFTWARE, BUNDLED, MASKS = "aortaknn", "bundled", "masks"
-UNNAMED_READER = "reader"
 MOST_READERS = 20  # every pair is compared
-HIGHEST_GRADE = 3
-
-_CELLS = tuple(map(keyword, CELLS))
-_OPTIONAL = ("reader", "patient", "aac24", *_CELLS)
-_GRADE_SPELLINGS = {name.replace("_", "") for name in ("aac24", *_CELLS)}
-_OWN_TOTALS = ("aac24", "aac24_low", "aac24_high", "aac24_automatic")  # as in scores.csv
-_MISSING = (*NO_VALUE, ".")  # the last as SAS and Stata write it
-_LIKE_A_CELL = re.compile(r"(l[1-4]_?(a|p|ant|post)|(ant|post)[a-z]*_?l[1-4])|l[1-4]_?(ant|post).*")
-_LIKE_A_SECOND_TOTAL = r"aac_?24_((reader|rater|observer).*|r?\d+|[a-z])"
-_LIKE_A_READER = ("rater", "observer", "grader", "reader_id", "reader_name", "readers")
+_MOST_IDS_NAMED = 100  # a cohort's table may have thousands more than were scored
 
 
 @dataclass
@@ -41,9 +34,11 @@ class Readings:
     faults: list[str] = field(default_factory=list)
     patients: dict[str, str] = field(default_factory=dict)  # id → patient, if the table has that column
     warnings: list[str] = field(default_factory=list)
+    ids: set[str] = field(default_factory=set)  # graded or not: beside an ungraded 007, 7 is another film
+    header: list[str] = field(default_factory=list)
 
 
-def read_readings(path: StrPath) -> list[Reading]:
+def read_readings(path: StrPath, *, missing: str | float | Iterable[str | float] = ()) -> list[Reading]:
     """Read a table of readers' grades.
 
     Parameters
@@ -51,6 +46,9 @@ def read_readings(path: StrPath) -> list[Reading]:
     path : path
         CSV, TSV or xlsx, saved in any way that a sample sheet may be. It has `id`, optionally `reader`, and
         `aac24`, the eight cells `L1_anterior` to `L4_posterior`, or both.
+    missing : str, number, or iterable of them
+        Codes for a grade that is missing, such as 99. A code counts only where it can be no grade, so 9 is
+        missing in a cell and is still a total.
 
     Returns
     -------
@@ -61,10 +59,38 @@ def read_readings(path: StrPath) -> list[Reading]:
     Raises
     ------
     InputError
-        With a line for each grade outside 0-3, total that contradicts its cells, or film read twice by one
-        reader.
+        With a line for each grade outside 0-3, word such as None that may mean 0, total that contradicts its
+        cells, or film read twice by one reader.
+
+    Warns
+    -----
+    UserWarning
+        Of each guess, each column that looks like grades or a reader and is not read, and each pair of
+        readers whose names differ only in case (who are one) or in punctuation (who are two).
+
+    Notes
+    -----
+    Case, spaces and punctuation in a title do not count. A header may have two rows, with `Reader 1` or `L1`
+    over several columns. These titles are understood too:
+
+    - For `id`: a film's (`film`, `image_id`, `filename`, `accession`), else a record's (`record_id`, `SEQN`,
+      `study_id`), else the patient's.
+    - For `patient`: `patient_id`, `subject` or `participant`. Without one, a record that has several films
+      is their patient. As in REDCap, a film's id or patient may stand on another row of its record.
+    - For `reader`: `rater`, `observer`, `radiologist`, `read by` and the like.
+    - For `aac24`: `AAC-24 score`, `Kauppila` or NHANES's `DXXAAC24`; and `AAC` if it has a value over 9.
+    - For a cell: `L1 ant`, `L1A`, `posterior wall L1`, or NHANES's `DXXAL1AN` and `DXXAL1`.
+    - For one reader's own columns: any of those with `r2`, `2`, `B` or `reader Ann` before or after it.
+      `Reader 2` alone holds that reader's totals, or their name. A bare name, as in `aac24_Ann`, counts if it
+      has eight cells or the table has no other grades, and never in a sample sheet.
+
+    An empty cell, `NA`, `NaN`, `NULL`, `.`, Stata's `.a`, `#N/A` and `#NULL!` are missing. A grade may be
+    followed by its label, as in `1 - under a third`.
     """
-    return required(parse_readings(Path(path))).sound
+    table = required(parse_readings(Path(path), Codes(missing)))
+    for text in [*table.warnings, *alike_readers(table.sound)]:
+        warnings.warn(text, stacklevel=2)
+    return table.sound
 
 
 def required(readings: Readings) -> Readings:
@@ -72,55 +98,36 @@ def required(readings: Readings) -> Readings:
     if readings.faults:
         raise InputError("\n".join(readings.faults))
     if not readings.sound:
-        raise InputError(
-            f"{readings.path} holds no grade. Fill aac24, or the eight columns {CELLS[0]} to {CELLS[-1]}."
-        )
+        raise InputError("\n".join(readings.warnings or [f"{readings.path} holds no grade. {HOW_TO_HEAD}"]))
     return readings
 
 
-def parse_readings(path: Path) -> Readings:
+def parse_readings(path: Path, missing: Codes | None = None) -> Readings:
     """A table without columns of grades, as most sample sheets are, has no readings and no faults."""
     with reading(path):
-        table = read_spreadsheet(path, ["id"], _OPTIONAL)
-        faults = [*_header_faults(table), *_worksheet_faults(path)]
-    found = Readings(path, faults=[f"{path}: {fault}" for fault in faults])
-    if found.faults or not {"aac24", *_CELLS} & set(table.header):
+        layout = read_layout(path)
+    found = Readings(path, faults=[f"{path}: {fault}" for fault in layout.faults], header=layout.table.header)
+    if found.faults:
         return found
-    first_row: dict[tuple[str, str], int] = {}
-    readers: dict[str, str] = {}  # as each is first spelt
-    patients: dict[str, str] = {}
-    for number, cells in table.rows:
-        id = str(from_text(table.record(cells[: len(table.header)])["id"]))
-        try:
-            record = table.record(cells) | {"id": id}
-            if id and is_patient(patient := record.get("patient", "")):
-                patient = patients.setdefault(folded(patient), patient)
-                if found.patients.setdefault(id, patient) != patient:
-                    raise InputError(f"patient is {patient!r} here, and {found.patients[id]!r} above.")
-            if (one := _reading(record)) is None:
-                continue
-            one = replace(one, reader=readers.setdefault(folded(one.reader), one.reader))
-            if (first := first_row.setdefault((folded(id), one.reader), number)) != number:
-                raise InputError(
-                    f"row {first} has this film too. Keep one, or tell them apart in a column named reader."
-                )
-            found.sound.append(one)
-        except InputError as error:
-            found.faults.append(f"{path}, row {number} (id {id[:60]!r}): {error}")
-    if len(readers) > MOST_READERS:
+    rows = Rows(layout, missing or Codes(), reserved=(SOFTWARE, BUNDLED, MASKS))
+    found.sound, found.patients, found.ids = rows.readings, rows.patients, rows.ids
+    found.faults = [f"{path}, {fault}" for fault in rows.faults]
+    if (readers := len({one.reader for one in found.sound})) > MOST_READERS:
+        named = [layout.table.titles[one.places[READER]] for one in layout.blocks if READER in one.places]
+        where = f" in the column {named[0]!r}" if named else ""
         return Readings(
-            path, faults=[f"{path}: {len(readers)} readers are more than the limit, {MOST_READERS}."]
+            path, faults=[f"{path}: {readers} readers{where} are more than the limit, {MOST_READERS}."]
         )
-    found.warnings = [f"{path}: {text}" for text in _unused(table, found.sound)]
+    found.warnings = [f"{path}: {text}" for text in [*layout.warnings(), *rows.warnings()]]
     return found
 
 
 def matched(readings: Readings, ids: Collection[str]) -> tuple[list[Reading], list[str]]:
     """(the readings of these films, with their ids spelt as the films' are; what to warn of)."""
-    films = same_films((one.id for one in readings.sound), ids)
+    films = same_films(readings.ids, ids)
     kept = [replace(one, id=films[one.id]) for one in readings.sound if one.id in films]
-    others = [one.id for one in readings.sound if one.id not in films]
-    return kept, [*unmatched_warnings(readings.path, others, ids), *readings.warnings]
+    given = [one.id for one in readings.sound]
+    return kept, [*matching_warnings(readings.path, given, films, ids), *readings.warnings]
 
 
 def merged(tables: Sequence[Readings]) -> list[Reading]:
@@ -140,19 +147,42 @@ def merged(tables: Sequence[Readings]) -> list[Reading]:
     return list(kept.values())
 
 
-def unmatched_warnings(path: Path, others: Sequence[str], ids: Iterable[str]) -> list[str]:
-    if not others:
-        return []
-    others = list(dict.fromkeys(others))
-    alike = {_loosely(id): id for id in ids}
-    hints = [f" Is {id!r} the film {alike[_loosely(id)]!r}?" for id in others if _loosely(id) in alike]
-    named = ", ".join(map(repr, others))
-    return [f"{path}: ids that match no film are left out ({len(others)}): {named}.{''.join(hints[:1])}"]
+def matching_warnings(
+    path: Path, given: Iterable[str], films: Mapping[str, str], ids: Iterable[str]
+) -> list[str]:
+    """Of the `given` ids that are not among `films`, and of those that are there in another form."""
+    given, said = list(dict.fromkeys(given)), []
+    if others := [id for id in given if id not in films]:
+        alike = {_loosely(id): id for id in ids}
+        hints = [f" Is {id!r} the film {alike[_loosely(id)]!r}?" for id in others if _loosely(id) in alike]
+        named = listing(others, most=_MOST_IDS_NAMED)
+        said.append(
+            f"{path}: ids that match no film are left out ({len(others)}): {named}.{''.join(hints[:1])}"
+        )
+    if changed := [id for id in given if id in films and spelling(id) != spelling(films[id])]:
+        said.append(
+            f"{path}: ids that differ from one film's only by a suffix, a folder or leading zeros are taken "
+            f"for it ({len(changed)}), such as {changed[0]!r} for {films[changed[0]]!r}."
+        )
+    return said
+
+
+def alike_readers(readings: Iterable[Reading]) -> list[str]:
+    """A warning for the readers who may be one person."""
+    alike = defaultdict(list)
+    for name in sorted({one.reader for one in readings}):
+        alike[re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name).casefold())].append(name)
+    return [
+        f"The readers {' and '.join(map(repr, names))} are compared as different people, although their "
+        "names differ only in case, accents or punctuation. If they are one, spell the name one way."
+        for names in alike.values()
+        if len(names) > 1
+    ]
 
 
 def is_grade(title: str, cell: str) -> bool:
     """Whether a sheet's cell, in a column of this title, is part of a reading."""
-    return _spelling(title) in _GRADE_SPELLINGS and cell.lower() not in _MISSING
+    return not is_empty(cell) and is_of_grades(title)
 
 
 def mean_aac24(readings: Iterable[Reading]) -> float | None:
@@ -169,85 +199,6 @@ def clear_cells(readings: Sequence[Reading]) -> list[bool]:
     return [0 in grades and not any(grades) for grades in zip(*said, strict=True)]
 
 
-def _reading(record: Mapping[str, str]) -> Reading | None:
-    for name in ("id", "reader", "patient"):
-        if re.search(r"[\x00-\x1f]", record.get(name, "")):
-            raise InputError(f"{name} holds a line break or control character. Is a quote left open?")
-    cells = tuple(
-        _grade(record, name, title, HIGHEST_GRADE) for name, title in zip(_CELLS, CELLS, strict=True)
-    )
-    total = _grade(record, "aac24", "aac24", HIGHEST_GRADE * len(CELLS))
-    least, missing = sum(filter(None, cells)), cells.count(None)
-    if total is None and missing == len(CELLS):
-        return None
-    if total is not None and not least <= total <= least + HIGHEST_GRADE * missing:
-        given = f"the {len(CELLS) - missing} cells that are filled" if missing else "its cells"
-        raise InputError(f"aac24 is {total}, but {given} add up to {least}. Correct one or the other.")
-    if not record["id"]:
-        raise InputError("id is empty.")
-    reader = record.get("reader", UNNAMED_READER)
-    if not reader:
-        raise InputError("reader is empty. Name who read it.")
-    if folded(reader) in (SOFTWARE, BUNDLED, MASKS):
-        raise InputError(f"the name {reader!r} is kept for a rater of our own. Give the reader another.")
-    return Reading(record["id"], reader, least if not missing else total, cells)
-
-
-def _grade(record: Mapping[str, str], column: str, title: str, highest: int) -> int | None:
-    if (text := record.get(column, "")).lower() in _MISSING:
-        return None
-    with suppress(ValueError):
-        if "_" not in text and (number := float(text.replace(",", "."))) in range(highest + 1):
-            return int(number)
-    raise InputError(
-        f"{title} is {text[:60]!r}. Write a whole number from 0 to {highest}, "
-        "or leave it empty if it was not read."
-    )
-
-
-def _header_faults(table: Table) -> list[str]:
-    """A column that seems meant for one that is absent would be dropped without a word."""
-    strangers = {
-        name: title for name, title in zip(table.header, table.titles, strict=True) if name not in _OPTIONAL
-    }
-    absent = [title for name, title in zip(_CELLS, CELLS, strict=True) if name not in table.header]
-    alike = [title for name, title in strangers.items() if _LIKE_A_CELL.fullmatch(name)]
-    if absent and alike:
-        return [f"the column {alike[0]!r} would be ignored. Head the cells {CELLS[0]} to {CELLS[-1]}."]
-    if 0 < len(absent) < len(CELLS):
-        return [f"no column is headed {', '.join(absent)}. Give all eight cells, empty where not read."]
-    pattern = r".*aac_?24.*" if absent and "aac24" not in table.header else _LIKE_A_SECOND_TOTAL
-    if totals := [title for name, title in strangers.items() if re.fullmatch(pattern, name)]:
-        return [f"the column {totals[0]!r} would be ignored. Head a total aac24, with a row for each reader."]
-    meant = [strangers[name] for name in _LIKE_A_READER if name in strangers and "reader" not in table.header]
-    return [f"the column {title!r} would be ignored. Did you mean 'reader'?" for title in meant[:1]]
-
-
-def _worksheet_faults(path: Path) -> list[str]:
-    first, *later = list(worksheet_headers(path, "id").items()) or [("", [])]
-    return [
-        f"the grades on the worksheet {title!r} would be ignored. Put all grades on {first[0]!r}, with a "
-        "column named reader, or give each worksheet a file of its own."
-        for title, header in later
-        if any(_spelling(name) in _GRADE_SPELLINGS for name in header)
-    ][:1]
-
-
-def _unused(table: Table, sound: Sequence[Reading]) -> list[str]:
-    """What a user may expect to count, although it does not."""
-    said = [
-        f"the column {title!r} is not read as grades. If it is a reader's, give that reader rows instead."
-        for name, title in zip(table.header, table.titles, strict=True)
-        if "aac24" in _spelling(name) and name not in _OWN_TOTALS
-    ]
-    if partial := [one.id for one in sound if one.aac24 is None]:
-        said.append(
-            f"readings with an empty cell and no aac24 count only in the measures by cell ({len(partial)}): "
-            f"{', '.join(map(repr, dict.fromkeys(partial)))}. If an empty cell means 0, write 0."
-        )
-    return said
-
-
 def _file_names(paths: Sequence[Path]) -> dict[Path, str]:
     """With their folders, if the names alone are alike."""
     if len({path.name for path in paths}) == len(paths):
@@ -256,10 +207,6 @@ def _file_names(paths: Sequence[Path]) -> dict[Path, str]:
     return {path: Path(*path.absolute().parts[len(common) :]).as_posix() for path in paths}
 
 
-def _spelling(title: str) -> str:
-    return keyword(title).replace("_", "")
-
-
 def _loosely(id: str) -> str:
-    """Less the zeros that a spreadsheet drops, and a file's suffix."""
-    return re.sub(r"\.(dcm|png|jpe?g|tiff?)$", "", folded(id)).lstrip("0")
+    """Less a file's suffix, punctuation, and the zeros that pad any number."""
+    return re.sub(r"\.\w{3,4}$|[\W_]|(?<!\d)0+", "", folded(id))

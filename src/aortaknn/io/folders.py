@@ -9,10 +9,9 @@ from pathlib import Path
 from aortaknn._base.digests import digest
 from aortaknn._base.errors import InputError
 from aortaknn.io.kinds import PICTURES, VOLUMES, kind_of
-from aortaknn.io.names import MAX_TOKEN_LENGTH, file_token, folded, printable
+from aortaknn.io.names import IMAGE_SUFFIX, MAX_TOKEN_LENGTH, file_token, folded, printable
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls")
-IMAGE_SUFFIX = re.compile(r"\.(nii\.gz|nii|nrrd|dcm|dicom|png|tiff?|jpe?g|bmp|gif)$", re.IGNORECASE)
 FORMATS = "A radiograph is DICOM, PNG, TIFF, JPEG, NIfTI or NRRD."
 
 _ENDS_KEPT = 5  # characters at each end of a name that is too long for an id

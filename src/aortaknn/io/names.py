@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from urllib.parse import quote
 
 MAX_TOKEN_LENGTH = 180  # file systems allow 255 bytes, and Snakemake and we add prefixes and suffixes
+IMAGE_SUFFIX = re.compile(r"\.(nii\.gz|nii|nrrd|dcm|dicom|png|tiff?|jpe?g|bmp|gif)$", re.IGNORECASE)
 _DEVICE_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9]", re.IGNORECASE | re.ASCII)
 
 
@@ -30,23 +31,50 @@ def folded(name: str) -> str:
 def same_films(given: Iterable[str], ids: Iterable[str]) -> dict[str, str]:
     """Each given id that is one of `ids`, with its spelling there.
 
-    A film in a subfolder is P1/lat, and a table may have it as P1_lat. These match if neither fits another.
+    A table may have P1/lat as P1_lat, or 007 as 007.dcm, 7, 7.0 or films/007.dcm. Such a pair matches if
+    neither fits another.
     """
     spelling, given = {folded(id): id for id in ids}, set(given)
     same = {id: spelling[folded(id)] for id in given if folded(id) in spelling}
-    alike: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
-    for side, names in enumerate((given, spelling.values())):
-        for id in names:
-            alike[folded(id).replace("/", "_")][side].append(id)
-    for theirs, ours in alike.values():
-        if len(set(map(folded, theirs))) == len(ours) == 1:
-            same |= dict.fromkeys(theirs, ours[0])
+    for form in (_flat, _flat_stem, _without_zeros, _file_stem):
+        if len(same) == len(given):
+            break
+        alike: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+        for side, names in enumerate((given, spelling.values())):
+            for id in names:
+                alike[form(id)][side].append(id)
+        taken = set(same.values())
+        for theirs, ours in alike.values():
+            if len(set(map(folded, theirs))) == len(ours) == 1 and ours[0] not in taken:
+                shorter, longer = sorted((f"/{_stem(id)}" for id in (theirs[0], ours[0])), key=len)
+                if form is not _file_stem or longer.endswith(shorter):  # 2020/a is not 2021/a
+                    same |= {id: ours[0] for id in theirs if id not in same}
     return same
+
+
+def _flat(id: str) -> str:
+    return re.sub(r"[/\\]", "_", folded(id))
+
+
+def _stem(id: str) -> str:
+    return IMAGE_SUFFIX.sub("", folded(id)).replace("\\", "/")
+
+
+def _flat_stem(id: str) -> str:
+    return _flat(_stem(id))
+
+
+def _without_zeros(id: str) -> str:
+    return re.sub(r"^0*(\d+)(\.0+)?$", r"\1", _flat_stem(id))
+
+
+def _file_stem(id: str) -> str:
+    return _stem(id).rpartition("/")[2]
 
 
 def words(name: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W_]+", folded(name)))
 
 
-def listing(names: Sequence[str], spelt: Callable[[str], str] = repr) -> str:
-    return ", ".join(map(spelt, names[:8])) + (f" and {len(names) - 8} more" * (len(names) > 8))
+def listing(names: Sequence[str], spelt: Callable[[str], str] = repr, most: int = 8) -> str:
+    return ", ".join(map(spelt, names[:most])) + (f" and {len(names) - most} more" * (len(names) > most))

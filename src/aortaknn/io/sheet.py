@@ -20,7 +20,7 @@ OwnColumns = list[tuple[str, str]]  # (title, cell) of a row's columns that go o
 
 _CARRIED = ("patient", "split")  # besides all the columns that we do not read
 _CHOICES = {"anterior": ("left", "right"), "split": ("train", "test")}
-NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")  # as R and others write an empty cell
+NO_VALUE = ("", "na", "n/a", "#n/a", "#null!", "nan", "null", "none", "-")  # as R and others write a blank
 # Besides those: other marks for a missing value, and a spreadsheet's errors in any language. #12 is a name.
 _NO_PATIENT = re.compile(r"[-–—.?#]+|<na>|unknown|#n/?[abdv]|#.*[!?]|err:\d+")
 _OTHER_NAMES = {

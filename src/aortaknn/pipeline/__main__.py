@@ -19,7 +19,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from aortaknn._base.errors import InputError
+from aortaknn._base.errors import InputError, explained
 
 _WORDS: dict[object, dict[str, Any]] = {
     Path: {"type": Path},
@@ -49,7 +49,7 @@ def main(name: str, settings: str, *words: str) -> int:
                     given["outputs"] = publishing.enter_context(folder.publishing(part))
             warnings = run(**given) or []
     except (InputError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {explained(error)}", file=sys.stderr)
         return 1
     finally:
         sys.stderr.writelines(f"{notice}\n" for notice in (folder.custody.notices if folder else ()))

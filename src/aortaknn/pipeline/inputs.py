@@ -8,7 +8,8 @@ from typing import Any
 
 from aortaknn._base.digests import checksums
 from aortaknn._base.errors import InputError
-from aortaknn.evaluation.readings import Readings, matched, merged, parse_readings, required
+from aortaknn.evaluation.entries import Codes
+from aortaknn.evaluation.readings import Readings, alike_readers, matched, merged, parse_readings, required
 from aortaknn.io import SheetRow
 from aortaknn.io.names import folded, same_films
 from aortaknn.io.patients import CODE, all_named, combined, header_patients, unknown_warnings
@@ -46,8 +47,11 @@ class Inputs:
             self._read_sheet() if "samples" in self.paths else _simulated(settings["simulated_images"])
         )
 
+        self._missing = Codes(settings["missing"])
         tables = [
-            required(parse_readings(Path(path))) for key, path in self.paths.items() if key == "readings"
+            required(parse_readings(Path(path), self._missing))
+            for key, path in self.paths.items()
+            if key == "readings"
         ]
         for table in tables:
             self._take_patients(table)
@@ -77,7 +81,7 @@ class Inputs:
 
     def _take_patients(self, table: Readings) -> None:
         """The readings may name the patients that the sheet does not. Folds must keep them together."""
-        films = same_films(table.patients, (row.id for row in self.sheet.rows))
+        films = same_films(table.ids, (row.id for row in self.sheet.rows))
         named = {films[id]: patient for id, patient in table.patients.items() if id in films}
         own = self.sheet.patients
         names = {code: named[id] for id, code in own.items() if id in named and CODE.fullmatch(code)}
@@ -107,19 +111,20 @@ class Inputs:
         """By id. The sheet's own grades stop only a study that cannot do without them."""
         sheet = self.paths.get("samples")
         if sheet and not (tables and tables[0].path.samefile(sheet)):
-            tables.append(own := parse_readings(Path(sheet)))
+            tables.append(own := parse_readings(Path(sheet), self._missing))
             if own.faults and not (self.has_experiment or self.applies_model or "readings" in self.paths):
                 required(own)
             self.warnings += [f"{fault} These grades are not used." for fault in own.faults]
         ids, kept = [row.id for row in self.sheet.rows], []
         for table in tables:
             sound, warnings = matched(table, ids)
-            if warnings and not sound:
+            if table.sound and not sound:
                 raise InputError(warnings[0])
             kept.append(replace(table, sound=sound))
             self.warnings += warnings
-        by_film = defaultdict(list)
-        for one in sorted(merged(kept), key=lambda one: (one.id, one.reader)):
+        by_film, readings = defaultdict(list), merged(kept)
+        self.warnings += alike_readers(readings)
+        for one in sorted(readings, key=lambda one: (one.id, one.reader)):
             by_film[one.id].append(one)
         return dict(by_film)
 

@@ -27,12 +27,13 @@ from aortaknn.results.upgrading import PREDICTED, STUDY_LIST
 
 _MARKS = Path(".snakemake/aortaknn")
 _EXPERIMENT = {"feature_sets", "metrics", "votes", "neighbors"}
+_READINGS = {"readings", "missing"}
 _SCORING = {"min_deposit_mm2", "category_cutoffs"}
 # A stage is a file of rules. These are the settings that neither it nor anything before it reads.
 _UNREAD = {
-    "simulating": {"detector", "readings", "model", *_EXPERIMENT, *_SCORING},
-    "films": {"detector", "readings", *_EXPERIMENT, *_SCORING},
-    "paper": {"detector", "readings", *_SCORING},
+    "simulating": {"detector", *_READINGS, "model", *_EXPERIMENT, *_SCORING},
+    "films": {"detector", *_READINGS, *_EXPERIMENT, *_SCORING},
+    "paper": {"detector", *_READINGS, *_SCORING},
     **dict.fromkeys(("readings", "model", "maps", "applying", "scores", "baselines"), _EXPERIMENT),
 }
 _OF_EVERY_FILM = ("scores", "report", "provenance")

@@ -14,6 +14,7 @@ from aortaknn._base.errors import InputError
 from aortaknn._base.storage import StrPath, read_json, read_summary
 from aortaknn._base.tables import read_table
 from aortaknn.detector import load_model
+from aortaknn.evaluation.entries import Codes
 from aortaknn.io.patients import all_named, combined, header_patients, unknown_warnings
 from aortaknn.io.sheet import named_patients
 from aortaknn.results.comparing import Truth, write_comparison
@@ -41,6 +42,7 @@ def evaluate(
     *,
     category_cutoffs: Sequence[int] | None = None,
     calcium_label: str | None = None,
+    missing: str | float | Iterable[str | float] = (),
     progress: bool = False,
 ) -> Evaluation:
     """Compare a folder's automatic results with masks or readers' grades, and write what is found into it.
@@ -55,6 +57,8 @@ def evaluate(
         The lowest AAC-24 that is moderate, and the lowest that is high. By default, those of the scores.
     calcium_label : str, optional
         Which label of an annotation is calcium, when it has several.
+    missing : str, number, or iterable of them
+        Codes for a grade that is missing, such as 99. `read_readings` says how a table is read.
     progress : bool
         Whether to show a progress bar while masks are read.
 
@@ -76,7 +80,7 @@ def evaluate(
         raise InputError(f"{out.root} holds no scores. Name a folder that `predict` or a study wrote.")
     results.refuse_unfinished()
     paths = [Path(truth)] if isinstance(truth, str | os.PathLike) else [Path(path) for path in truth]
-    given = read_truth(paths, films)
+    given = read_truth(paths, films, Codes(missing))
     cutoffs = _cutoffs(films.values()) if category_cutoffs is None else tuple(category_cutoffs)
     category(None, cutoffs)  # refuses those that do not rise
     results.refuse_conflicts("evaluation", out.parts["evaluation"] if given.masks else out.reader_files)

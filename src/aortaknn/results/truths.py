@@ -5,13 +5,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from aortaknn._base.errors import InputError
+from aortaknn.evaluation.entries import Codes
+from aortaknn.evaluation.layout import HOW_TO_HEAD
 from aortaknn.evaluation.readings import (
     Reading,
+    alike_readers,
     matched,
+    matching_warnings,
     merged,
     parse_readings,
     required,
-    unmatched_warnings,
 )
 from aortaknn.io import SheetRow
 from aortaknn.io.guards import reading
@@ -33,26 +36,27 @@ class GivenTruth:
     warnings: list[str] = field(default_factory=list)
 
 
-def read_truth(paths: Sequence[Path], ids: Collection[str]) -> GivenTruth:
+def read_truth(paths: Sequence[Path], ids: Collection[str], missing: Codes) -> GivenTruth:
     truth, tables = GivenTruth(), []
     for path in paths:
-        grades = parse_readings(path)
-        rows, patients = _masked_rows(path, truth, ids), grades.patients
+        grades = parse_readings(path, missing)
+        rows = _masked_rows(path, truth, ids) if "mask" in grades.header else []
         if not (rows or grades.sound or grades.faults):
-            raise InputError(
-                f"{path} has neither a mask nor a grade. It needs a column mask, aac24, or the eight cells "
-                "L1_anterior to L4_posterior."
+            advice = (
+                "\n".join(["", *grades.warnings]) or f" A sheet's masks are in a column mask. {HOW_TO_HEAD}"
             )
+            raise InputError(f"{path} has neither a mask nor a grade.{advice}")
         if grades.sound or grades.faults:
             required(grades)
         tables.append(replace(grades, sound=matched(grades, ids)[0]))
         given = [*(row.id for row in rows), *(one.id for one in grades.sound)]
-        films = same_films([*given, *patients], ids)
-        truth.warnings += unmatched_warnings(path, [id for id in given if id not in films], ids)
+        films = same_films([*given, *grades.ids], ids)
+        truth.warnings += matching_warnings(path, given, films, ids)
         truth.warnings += grades.warnings
-        named = {films[id]: name for id, name in patients.items() if id in films}
+        named = {films[id]: name for id, name in grades.patients.items() if id in films}
         truth.patients = combined(truth.patients, named)
     truth.readings = merged(tables)
+    truth.warnings += alike_readers(truth.readings)
     if not (truth.readings or truth.masks):
         raise InputError("\n".join([*truth.warnings, f"The films have ids such as {min(ids)!r}."]))
     return truth

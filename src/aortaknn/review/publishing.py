@@ -11,7 +11,7 @@ import threading
 import time
 from contextlib import suppress
 
-from aortaknn._base.errors import InputError
+from aortaknn._base.errors import InputError, explained
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.training_sheet import SHEET_PART
 from aortaknn.results.views import update_tables
@@ -32,7 +32,9 @@ def publish(folder: ResultsFolder) -> str:
             folder.refuse_unfinished()
             return " ".join(update_tables(folder, folder.films()))
     except (InputError, OSError) as error:
-        return " ".join(f"Your edits are saved, but the tables are not up to date: {error}".split())
+        return " ".join(
+            f"Your edits are saved, but the tables are not up to date: {explained(error)}".split()
+        )
 
 
 class Publisher:

@@ -12,7 +12,7 @@ from typing import Any
 from flask import Flask, Response, abort, jsonify, render_template, request
 from werkzeug.exceptions import HTTPException
 
-from aortaknn._base.errors import InputError
+from aortaknn._base.errors import InputError, explained
 from aortaknn.review.folder import LONGEST_NOTE, NoSuchFilm, Outdated, ReviewFolder
 from aortaknn.review.publishing import Publisher
 from aortaknn.review.view import grey_levels
@@ -65,7 +65,7 @@ def make_app(folder: ReviewFolder, publisher: Publisher, token: str) -> Flask:
     @app.errorhandler(OSError)
     def fault(error: Exception) -> Response:
         status = {NoSuchFilm: 404, Outdated: 409}.get(type(error), 400)  # type: ignore[arg-type]
-        return Response(str(error).encode(errors="replace"), status, mimetype="text/plain")
+        return Response(explained(error).encode(errors="replace"), status, mimetype="text/plain")
 
     @app.get("/")
     def page() -> str:
