@@ -104,3 +104,7 @@ def test_strict_asks_the_applied_model_what_it_needs(tmp_path, capsys):
     assert "the model needs them" in capsys.readouterr().err
     assert main(["check", str(sheet), "--config", f"model={sheet}"]) == 1
     assert "is not an aortaknn model" in capsys.readouterr().err
+
+
+def test_an_id_with_a_no_break_space_is_named(check):
+    assert "unseen character, which is kept: 'a\\xa01'." in check("id,image\na\xa01,a.png\nb 1,b.png\n")[2]

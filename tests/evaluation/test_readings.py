@@ -5,6 +5,8 @@ from aortaknn import InputError, read_readings
 from aortaknn.evaluation.readings import Reading, clear_cells, matched, merged, parse_readings
 from aortaknn.scoring import CELLS
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*(measures by cell|taken for one)")
+
 HEADER = ",".join(["id", "reader", *CELLS, "aac24"])
 CLEAN = f"""{HEADER}
 007,Ann,0,1,0,0,2,3,1,1,8
@@ -67,10 +69,15 @@ def test_a_workbook(saved, tmp_path):
         ("id,aac24\n,1", "id is empty"),
         ("id,reader,aac24\na,,1", "reader is empty"),
         ("id,reader,aac24\na,AortaKNN,1", "kept for a rater of our own"),
-        ("id,rater,aac24\na,Ann,1\nb,Bo,2", "'rater' would be ignored"),
-        ("id,aac24,L1_ant,L1_post\na,1,1,0", "'L1_ant' would be ignored"),
-        ("id,aac24_r1,aac24_r2\na,1,2", "'aac24_r1' would be ignored"),
-        ("id,aac24,AAC24 reader 2\na,1,2", "'AAC24 reader 2' would be ignored"),
+        ("id,rater,observer,aac24\na,Ann,Bo,1", "'rater' and 'observer', would be reader"),
+        ("id,aac24,Radiologist\na,9,8\nb,14,15\nc,5,5", "'Radiologist' seems to hold totals"),
+        ("id,aac24,L1_ant,L1_post\na,1,1,0", "no column is headed L2_anterior"),
+        ("id,aac24,L1_ant_r2\na,1,1", "no column is headed L1_posterior.* for 'r2'"),
+        ("id,aac24_baseline,aac24_year5\na,1,2", "'aac24_baseline' would be ignored"),
+        ("id,aac24,AAC24\na,1,2", "two columns, 'aac24' and 'AAC24'"),
+        ("id,AAC\na,1\nb,8", "'AAC' is not read"),  # it could be AAC-8
+        ("id,reader,aac24\na,Ann,1\na,ANN,2", "'Ann' and 'ANN' count as one name"),
+        ("name,aac24\na,1", "no column is headed 'id'"),
         ("id,L1_anterior\na,1", "no column is headed L1_posterior, L2_anterior"),
         ("id,reader,patient,aac24\na,A,p,1\na,B,q,1", "patient is 'q' here, and 'p' above"),
         ("id,aac24\na,", "holds no grade"),
@@ -83,9 +90,9 @@ def test_each_fault_is_named_with_its_file(saved, text, said):
 
 
 def test_an_id_that_matches_no_film_is_named(saved):
-    kept, (warning,) = matched(parse_readings(saved("id,aac24\n7,1\nAB,2\nlost,3")), ["007", "ab"])
+    kept, (warning,) = matched(parse_readings(saved("id,aac24\np7,1\nAB,2\nlost,3")), ["P-007", "ab"])
     assert kept == [Reading("ab", "reader", 2)]
-    assert "'7', 'lost'" in warning and "Is '7' the film '007'?" in warning
+    assert "'p7', 'lost'" in warning and "Is 'p7' the film 'P-007'?" in warning
 
 
 def test_tables_without_a_reader_column_are_different_readers(saved):

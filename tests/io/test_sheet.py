@@ -56,6 +56,7 @@ def test_a_clean_sheet(sheet, tmp_path):
         "Study 1; images, masks\n\nsep=,\n" + CLEAN,
         CLEAN.replace("/", "\\"),
         CLEAN.replace("c.png,,,", "c.png,NA,NA,NA"),
+        CLEAN.replace("c.png,,,", "c.png,#NULL!,#NULL!, "),
         CLEAN.replace("anterior", "anterior,age,patient_age,notes,image_date"),
     ],
 )

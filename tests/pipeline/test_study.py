@@ -169,3 +169,15 @@ def test_beside_masks_a_reading_without_corners_trains_if_they_may_be_found(stud
     rows = [("a", "", True, ""), ("b", "", True, ""), ("c", "", False, ""), ("d", "", False, "")]
     planned = study(rows, readings=tmp_path / "grades.csv", find_landmarks=finds)
     assert (planned.graded, planned.judged) == (graded, ["a", "b", "c"])
+
+
+def test_the_readings_setting_takes_an_export_and_its_codes(study, tmp_path):
+    path = tmp_path / "grades.csv"
+    path.write_text("record_id,patient,aac24_r1,aac24_r2\n1,p,,\n1,,3,99\n2,p,4,5\n3,q,None,0\n")
+    rows = [(id, "", False, "") for id in ("001", "002", "003")]
+    with pytest.raises(InputError, match="aac24_r2 is '99'"):
+        study(rows, readings=path)
+    planned = study(rows, readings=path, missing="99,None")
+    totals = {id: [one.aac24 for one in planned.readings(id)] for id, *_ in rows}
+    assert totals == {"001": [3], "002": [4, 5], "003": [0]}
+    assert planned.fold_of("001") == planned.fold_of("002") != planned.fold_of("003")

@@ -211,7 +211,7 @@ def evaluate_prints_to_a_cp1252_stream() -> None:
     write_sheet("grades.csv", [(id, 24 - number) for number, id in enumerate(IDS)], "aac24")
     shutil.copy(FILMS / "grades.csv", SCRATCH / "e")  # a second reader's, of one name, on another drive
     said = aortaknn("evaluate", ON_RESULTS, rf"{ON_FILMS}\grades.csv", r"E:\grades.csv")
-    assert re.search("bias −.*; 6 films", said), said
+    assert re.search("bias -.*; 6 films", said), said
 
 
 def workers_end_with_ctrl_c_and_with_a_killed_parent() -> None:

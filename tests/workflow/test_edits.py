@@ -99,6 +99,7 @@ OTHER_VALUES = {
     **{
         "samples": "my films/samples.csv",
         "readings": "grades.csv",
+        "missing": [99],
         "data_note": "Other",
         "simulated_images": 4,
     },

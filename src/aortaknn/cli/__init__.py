@@ -26,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # the process is ours
         atexit.register(gc.freeze)  # collecting the libraries' objects would delay its end by 0.4 s
         for stream in (sys.stdout, sys.stderr):
-            if isinstance(stream, io.TextIOWrapper):  # redirected on Windows, it cannot hold a minus sign
+            if isinstance(stream, io.TextIOWrapper):  # redirected on Windows, it cannot hold every name
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         return _run(list(sys.argv[1:] if argv is None else argv))

@@ -14,6 +14,7 @@ from aortaknn.detector.doubts.flags import FLAGS, corner_flags
 from aortaknn.detector.locating import located
 from aortaknn.film import Film
 from aortaknn.io import cohort, file_token
+from aortaknn.io.names import unseen_character_warnings
 from aortaknn.io.options import ReadOptions
 from aortaknn.io.patients import UnnamedPatientsError
 from aortaknn.io.quality import duplicate_warnings, pixel_digest
@@ -98,7 +99,7 @@ def run(arguments: argparse.Namespace) -> int:
     untrainable += cohort.shared_annotations(marks)
     if problems:  # they are what the plan stumbled on, or would make it say something else
         untrainable = []
-    warnings += duplicate_warnings(digests)
+    warnings += duplicate_warnings(digests) + unseen_character_warnings(row.id for row in rows)
     warnings += cohort.mixed_plane_warnings(planes)
     warnings += [f"{reason} (This stops training, not prediction.)" for reason in untrainable]
     if arguments.strict and (stops_a_run or untrainable) and not problems:

@@ -71,4 +71,5 @@ def _quoted(table: pd.DataFrame, titles: dict[str, str]) -> str:
         for name, title in titles.items()
         for row in [rows[name]]
     ]
-    return f"{', '.join(parts)}; {counted(rows[next(iter(titles))]['films'], 'film')}."
+    said = f"{', '.join(parts)}; {counted(rows[next(iter(titles))]['films'], 'film')}."
+    return said.replace("−", "-")  # any terminal shows it, and R and Excel read it

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 
 from aortaknn._base.errors import InputError
 from aortaknn.io.names import folded
@@ -25,6 +26,7 @@ def is_empty(text: str) -> bool:
     return bool(_NO_VALUE.fullmatch(text.lower()))
 
 
+@lru_cache(maxsize=4096)
 def whole_number(text: str) -> int | None:
     text = found[1] if (found := _LABELLED.fullmatch(text)) else text
     with suppress(ValueError):

@@ -57,7 +57,7 @@ _NO_READER = re.compile(  # a visit, a statistic or a program
 )
 # The columns of scores.csv, AAC-8, what a form keeps beside its grades, and NHANES's other fields.
 _KNOWN_OTHER = re.compile(
-    r"aac24_(low|high|automatic|continuous)"
+    r"aac24_(low|high|automatic|continuous)|deposits"
     r"|(.*_)?(aac_?(total_|anterior_|posterior_)?8|complete|timestamp|date|notes?|comments?)(_.*)?"
     r"|dxdaacst|dxxaactv|dxxaac8|dxxac8(an|po)|dxxal\d(cc|md)"
 )
@@ -78,7 +78,7 @@ class Heading(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def heading(title: str) -> Heading | None:
-    if _KNOWN_OTHER.fullmatch(keyword(title)):
+    if is_known_other(title):
         return None
     text = unicodedata.normalize("NFKC", _NHANES.get(keyword(title), title))
     stated_top, text = _RANGE.findall(text), _RANGE.sub(" ", text)
@@ -125,22 +125,20 @@ def spelling(title: str) -> str:
     return keyword(title).replace("_", "")
 
 
+def is_known_other(title: str) -> bool:
+    return bool(_KNOWN_OTHER.fullmatch(keyword(title)))
+
+
 def is_of_grades(title: str) -> bool:
     """Whether the title leaves no doubt that these are Kauppila grades, whoever gave them."""
-    found = heading(title)
-    is_other = _KNOWN_OTHER.fullmatch(keyword(title))
-    return found.part in (TOTAL, *CELLS) if found else not is_other and "aac24" in spelling(title)
+    if found := heading(title):
+        return found.part in (TOTAL, *CELLS)
+    return TOTAL in spelling(title) and not is_known_other(title)
 
 
 def is_like_grades(title: str) -> bool:
-    name = keyword(title)
-    return not _KNOWN_OTHER.fullmatch(name) and bool(
-        heading(title) or _CELL.search(title) or _LIKE_GRADES.fullmatch(name)
-    )
+    return bool(heading(title) or _CELL.search(title) or _LIKE_GRADES.fullmatch(keyword(title)))
 
 
 def is_like_a_reader(title: str) -> bool:
-    name = keyword(title)
-    return not _KNOWN_OTHER.fullmatch(name) and bool(
-        _LIKE_A_READER.fullmatch(name) or _NAMES_THE_READER.fullmatch(spelling(title))
-    )
+    return bool(_LIKE_A_READER.fullmatch(keyword(title)) or _NAMES_THE_READER.fullmatch(spelling(title)))

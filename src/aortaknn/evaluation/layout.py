@@ -1,5 +1,6 @@
 """Where a table of readings has its header, and which of its columns are whose grades."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from aortaknn.evaluation.headings import (
     TOTAL,
     Heading,
     heading,
+    is_known_other,
     is_like_a_reader,
     is_like_grades,
     is_of_grades,
@@ -35,7 +37,8 @@ HOW_TO_HEAD = (
     "own, add the reader, as in 'aac24 reader Ann'."
 )
 _ONLY_OF_24 = range(10, HIGHEST_TOTAL + 1)  # AAC-8 ends at 8, and 9 is often a code
-_CLOSE_POINTS = 2  # two readers' totals seldom differ by more, on average
+_CLOSE_POINTS = 3  # two readers' totals seldom differ by more, on average
+_ROWS_COMPARED = 500  # a cohort's table may have thousands of columns to compare
 
 
 @dataclass
@@ -44,6 +47,12 @@ class Block:
 
     reader: str  # as their titles say, if they do
     places: dict[str, int] = field(default_factory=dict)  # by `Heading.part`
+
+    def total(self, row: list[str]) -> int | None:
+        """As written or as the cells' sum, unchecked."""
+        parts = [TOTAL] if TOTAL in self.places else CELLS
+        numbers = [whole_number(cell_at(row, self.places.get(part))) for part in parts]
+        return None if None in numbers else sum(filter(None, numbers))
 
 
 class Layout:
@@ -80,7 +89,9 @@ class Layout:
                 f"these columns are taken for readers' grades of the row's film: {listing(guessed)}. "
                 "Rename any that holds something else, such as another visit's."
             )
-        unread = [place for place in range(len(titles)) if place not in {self.id, *self.read}]
+        used = {self.id, self.patient, self.record, *self.read}
+        unread = [at for at, title in enumerate(titles) if at not in used and not is_known_other(title)]
+        unread = [place for place in unread if not self._repeats_a_sum(place)]
         people = [place for place in unread if is_like_a_reader(titles[place]) and self._filled(place)]
         if grades := [titles[at] for at in unread if at not in people and self._is_like_grades(at)]:
             subject = "the column {} is" if len(grades) == 1 else "the columns {} are"
@@ -119,7 +130,7 @@ class Layout:
         parts = {}
         for place, one in columns.items():
             if one.part == READER and one.key and self._holds_grades(place, HIGHEST_TOTAL):
-                parts |= {place: TOTAL} if stated == {READER} else {}
+                parts |= {place: TOTAL} if stated == {READER} and not self.is_sample_sheet else {}
             elif one.part == SOME_SCORE:
                 is_total = TOTAL not in stated and self._is_out_of_24
                 parts |= {place: TOTAL} if is_total and not self.is_sample_sheet else {}
@@ -136,9 +147,15 @@ class Layout:
             block.places[part] = places[0]
             if len(places) > 1:
                 self.faults.append(
-                    f"the columns {titles[places[0]]!r} and {titles[places[1]]!r} are both {part}. "
+                    f"two columns, {titles[places[0]]!r} and {titles[places[1]]!r}, would be {part}. "
                     + ("Head the one that is meant reader." if part == READER else f"Keep one. {HOW_TO_HEAD}")
                 )
+        named = block.places.get(READER)
+        if named is not None and spelling(titles[named]) != READER and self._follows(named, block):
+            self.faults.append(
+                f"the column {titles[named]!r} seems to hold totals, and not names. If so, head it like "
+                "'aac24 reader Ann'. If not, head it reader."
+            )
         if 0 < len(absent := [name for name in CELLS if name not in block.places]) < len(CELLS):
             whose = f" for {block.reader!r}" if block.reader else ""
             self.faults.append(
@@ -168,21 +185,30 @@ class Layout:
         return [titles[place] for place in places if place not in (self.id, self.patient)]
 
     def _is_like_grades(self, place: int) -> bool:
-        title = self.table.titles[place]
-        if is_like_grades(title):
+        if is_like_grades(self.table.titles[place]):
             return bool(self._filled(place))
-        return title != "deposits" and any(  # a count in scores.csv
-            self._follows(place, block.places[TOTAL]) for block in self.blocks if TOTAL in block.places
-        )
+        return any(self._follows(place, block) for block in self.blocks)
 
-    def _follows(self, place: int, totals: int) -> bool:
+    def _follows(self, place: int, block: Block) -> bool:
         """Whether a column of any title is as close to a reader's totals as another reader's would be."""
-        if not self._holds_grades(place, HIGHEST_TOTAL):
-            return False
-        both = zip(self._numbers(place), self._numbers(totals), strict=True)
-        pairs = [(a, b) for a, b in both if a is not None and b is not None and max(a, b) <= HIGHEST_TOTAL]
-        high = [(a, b) for a, b in pairs if max(a, b) > HIGHEST_GRADE]  # near 0, any code is close
-        return len(high) > 2 and sum(abs(a - b) for a, b in high) <= _CLOSE_POINTS * len(high)
+        rows = [cells for _, cells in self.table.rows[:_ROWS_COMPARED]]
+        numbers = (
+            (number, cells) for cells in rows if (number := whole_number(cell_at(cells, place))) is not None
+        )
+        pairs = [(number, total) for number, cells in numbers if (total := block.total(cells)) is not None]
+        # Near 0 any code is close, and above 24 there are only codes.
+        gaps = [abs(one - other) for one, other in pairs if HIGHEST_GRADE < max(one, other) <= HIGHEST_TOTAL]
+        varies = len({number for number, _ in pairs}) > 2
+        return varies and len(gaps) > 2 and sum(gaps) <= _CLOSE_POINTS * len(gaps)
+
+    def _repeats_a_sum(self, place: int) -> bool:
+        """As a column `Total` beside eight cells, by which nothing is lost."""
+        filled = (cells for _, cells in self.table.rows if not is_empty(cell_at(cells, place)))
+        sums = [block for block in self.blocks if TOTAL not in block.places]
+        return bool(re.search("total|sum", self.table.titles[place], re.I)) and all(
+            whole_number(cell_at(cells, place)) in {block.total(cells) for block in sums} - {None}
+            for cells in filled
+        )
 
     @cached_property
     def _is_out_of_24(self) -> bool:

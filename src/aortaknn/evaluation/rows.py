@@ -66,8 +66,8 @@ class Rows:
                     if one := self._reading(id, cells, block):
                         self._take(one, number)
             except InputError as error:
-                if spelling(id) in _SUMMARIES:
-                    self._doubts[_SUMMARY].append(id)
+                if spelling(label := id or next(filter(None, cells))) in _SUMMARIES:
+                    self._doubts[_SUMMARY].append(label)
                 else:
                     self.faults.append(f"row {number} (id {id[:60]!r}): {error}")
 
@@ -96,7 +96,8 @@ class Rows:
         if key in self._first:
             row, name = self._first[key]
             raise InputError(
-                f"row {row} has this film too. Keep one, or tell them apart in a column named reader."
+                f"row {row} has this film too. Keep one, or tell them apart in a column named reader. "
+                "A film of another visit needs an id of its own."
                 + (f" {name!r} and {one.reader!r} count as one name." if name != one.reader else "")
             )
         self._first[key] = number, one.reader

@@ -65,7 +65,7 @@ def _flat_stem(id: str) -> str:
 
 
 def _without_zeros(id: str) -> str:
-    return re.sub(r"^0*(\d+)(\.0+)?$", r"\1", _flat_stem(id))
+    return re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", _flat_stem(id))
 
 
 def _file_stem(id: str) -> str:
@@ -78,3 +78,10 @@ def words(name: str) -> tuple[str, ...]:
 
 def listing(names: Sequence[str], spelt: Callable[[str], str] = repr, most: int = 8) -> str:
     return ", ".join(map(spelt, names[:most])) + (f" and {len(names) - most} more" * (len(names) > most))
+
+
+def unseen_character_warnings(ids: Iterable[str]) -> list[str]:
+    """Such an id looks like another, and R or Excel would not join the two."""
+    odd = [id for id in ids if not id.isprintable()]
+    said = f"These ids hold a no-break space or another unseen character, which is kept: {listing(odd)}."
+    return [said] if odd else []

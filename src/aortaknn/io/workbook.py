@@ -16,11 +16,8 @@ Cells = tuple[int, list[str]]  # a row's number as its editor shows it, and its 
 
 _MAX_COLUMNS = 1000
 _MERGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d+):[A-Z]+(\d+)""")
-_EMPTY_ROW = re.compile(
-    rb"""<(?:\w+:)?row\ r= [^>]*+>
-    (?: (?<=/>) | (?: \s*+ <(?:\w+:)?c\ [^>]*+> (?: (?<=/>) | </(?:\w+:)?c> ) )*+ \s*+ </(?:\w+:)?row> )""",
-    re.VERBOSE,
-)
+_EMPTY_CELL = rb"<c [^>]*+>(?:(?<=/>)|(?:<v ?/>|<v></v>|<is><t ?/></is>|<is><t></t></is>)?</c>)"
+_EMPTY_ROW = re.compile(rb"<row r=[^>]*+>(?:(?<=/>)|(?:\s*+%b)*+\s*+</row>)" % _EMPTY_CELL)
 
 
 def worksheets(path: Path) -> Iterator[tuple[str, Iterator[Cells]]]:
