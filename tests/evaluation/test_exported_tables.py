@@ -96,13 +96,13 @@ def test_usual_titles_of_cells_in_any_order(saved, titles):
     ("first", "second", "readers", "is_guess"),
     [
         ("aac24_r1", "aac24_r2", ("r1", "r2"), False),
-        ("AAC24", "Reader 2", ("reader", "Reader 2"), False),
-        ("Rater A", "Rater B", ("Rater A", "Rater B"), False),
+        ("AAC24", "Reader 2", ("reader", "reader 2"), False),
+        ("Rater A", "Rater B", ("rater A", "rater B"), False),
         ("obs1_aac24", "AAC-24 (second reader)", ("obs1", "second reader"), False),
         ("aac24", "aac24 reader Bo", ("reader", "reader Bo"), False),
         ("aac24_1", "aac24_2", ("reader 1", "reader 2"), True),
         ("aac24_Ann", "Bo AAC-24", ("Ann", "Bo"), True),
-        ("AAC score R1", "AAC score R2", ("R1", "R2"), True),
+        ("AAC score R1", "AAC score R2", ("r1", "r2"), True),
     ],
 )
 def test_a_column_for_each_reader(saved, first, second, readers, is_guess):
@@ -111,7 +111,7 @@ def test_a_column_for_each_reader(saved, first, second, readers, is_guess):
     assert f"{first!r}, {second!r}" in said if is_guess else not said
 
 
-@pytest.mark.parametrize(("suffix", "reader"), [("_2", "reader 2"), (" R2", "R2"), ("_Bo", "Bo")])
+@pytest.mark.parametrize(("suffix", "reader"), [("_2", "reader 2"), (" R2", "r2"), ("_Bo", "Bo")])
 def test_eight_columns_for_each_reader(saved, suffix, reader):
     rows = [[id, *ann, *bo] for id, ann, bo in zip(IDS, ANN, BO, strict=True)]
     path = saved(["id", *CELLS, *(cell + suffix for cell in CELLS)], *rows)
@@ -128,7 +128,7 @@ def test_a_readers_total_is_checked_against_their_own_cells(saved):
 def test_a_header_of_two_rows(saved, upper, lower):
     rows = [[id, *ann, *bo] for id, ann, bo in zip(IDS, ANN, BO, strict=True)]
     by_reader = [upper, "Reader 1", *[""] * 7, "Reader 2"], [lower, *CELLS, *CELLS]
-    assert read(saved(*by_reader, *rows)) == (of(ANN, "Reader 1") | of(BO, "Reader 2"), "")
+    assert read(saved(*by_reader, *rows)) == (of(ANN, "reader 1") | of(BO, "reader 2"), "")
     by_level = [upper, "L1", "", "L2", "", "L3", "", "L4"], [lower, *["Ant", "Post"] * 4]
     assert read(saved(*by_level, *(row[:9] for row in rows))) == (of(ANN), "")
 
@@ -223,7 +223,7 @@ def test_the_code_of_a_cell_is_still_a_total(saved):
 
 def test_what_formulas_leave_in_a_worksheet(saved):
     rows = [["a", *[1] * 8, 8], ["b", *[""] * 8, 0], [*[""] * 9, 0], ["Mean", *[0.5] * 8, 4]]
-    readings, said = read(saved(["id", *CELLS, "aac24"], *rows))
+    readings, said = read(saved(["id", *CELLS, "aac24"], ["", *["0-3"] * 8, "-"], *rows))
     assert {one.id for one in readings} == {"a", "b"}
     assert "count as 0 (1): 'b'" in said and "left out (1): 'Mean'" in said
 

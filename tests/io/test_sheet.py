@@ -55,6 +55,7 @@ def test_a_clean_sheet(sheet, tmp_path):
         CLEAN.replace("\n", ",,\n\n,,,,\n"),
         "Study 1; images, masks\n\nsep=,\n" + CLEAN,
         CLEAN.replace("/", "\\"),
+        CLEAN.replace("0.143", "０．１４３").replace("left", "ｌｅｆｔ"),
         CLEAN.replace("c.png,,,", "c.png,NA,NA,NA"),
         CLEAN.replace("c.png,,,", "c.png,#NULL!,#NULL!, "),
         CLEAN.replace("anterior", "anterior,age,patient_age,notes,image_date"),

@@ -105,14 +105,19 @@ def _whose(part: str, words: list[str]) -> Heading | None:
         return None
     plain = " ".join([*said[1:], _ORDINALS[said[0]]] if said[0] in _ORDINALS else said)
     if found := _NUMBERED_READER.fullmatch(plain):
-        return Heading(part, name, found[1].lstrip("0") or "0")
+        return Heading(part, _in_one_case(name), found[1].lstrip("0") or "0")
     if found := _TITLED_READER.fullmatch(plain):
         return Heading(part, name, found[1], part != READER)
     if part == READER:
         return None
     if re.fullmatch("[1-9a-z]", plain):
-        return Heading(part, f"{READER} {name}", plain)
+        return Heading(part, _in_one_case(f"{READER} {name}"), plain)
     return Heading(part, name, plain, False) if "".join(said).isalpha() else None
+
+
+def _in_one_case(name: str) -> str:
+    """As `r1` and `rater A`, however the header was typed."""
+    return re.sub(r" [a-z]$", lambda letter: letter[0].upper(), name.lower())
 
 
 def place_of(names: tuple[str, ...], titles: list[str]) -> int | None:

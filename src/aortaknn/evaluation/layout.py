@@ -122,12 +122,12 @@ class Layout:
             next(iter(block.places.values()))
             for block in guesses + [one for one in sure if self._is_merely_numbered(one)]
         ]
-        return sure + guesses
+        return sorted(sure + guesses, key=lambda block: block.reader)
 
     def _parts(self, columns: dict[int, Heading]) -> dict[int, str]:
         """What one reader's columns hold. `Reader 2` may be a name or a total, and `AAC` any score."""
         stated = {one.part for one in columns.values()}
-        parts = {}
+        parts: dict[int, str] = {}
         for place, one in columns.items():
             if one.part == READER and one.key and self._holds_grades(place, HIGHEST_TOTAL):
                 parts |= {place: TOTAL} if stated == {READER} and not self.is_sample_sheet else {}

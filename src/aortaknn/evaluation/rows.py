@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from aortaknn._base.cells import from_text
 from aortaknn._base.errors import InputError
-from aortaknn.evaluation.entries import HIGHEST_GRADE, HIGHEST_TOTAL, Codes
+from aortaknn.evaluation.entries import HIGHEST_GRADE, HIGHEST_TOTAL, Codes, whole_number
 from aortaknn.evaluation.headings import READER, TOTAL, spelling
 from aortaknn.evaluation.layout import Block, Layout, cell_at
 from aortaknn.io.names import folded, listing
@@ -105,6 +105,8 @@ class Rows:
 
     def _reading(self, id: str, row: list[str], block: Block) -> Reading | None:
         texts = {part: cell_at(row, place) for part, place in block.places.items()}
+        if not id and all(whole_number(texts[part]) is None for part in texts.keys() - {READER}):
+            return None  # a row of units or remarks
         titles = {part: self._layout.table.titles[place] for part, place in block.places.items()}
         grades = {
             part: self._missing.grade(text, titles[part], HIGHEST_TOTAL if part == TOTAL else HIGHEST_GRADE)

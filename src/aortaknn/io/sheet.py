@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
 from pathlib import Path
+from unicodedata import normalize
 
 from aortaknn._base.cells import from_text
 from aortaknn._base.errors import InputError
@@ -179,7 +180,7 @@ def named_patients(cells: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 def parse_spacing(text: str) -> tuple[float, float]:
     """`0.2`, `0,2`, `0.2 mm`, or ROWxCOLUMN such as `0.2x0.25`."""
-    parts = re.split(r"[x×\\]", text.lower().replace("mm", "").replace(",", "."))
+    parts = re.split(r"[x×\\]", normalize("NFKC", text).lower().replace("mm", "").replace(",", "."))
     try:
         sizes = [float(part) for part in parts if "_" not in part]
     except ValueError:
@@ -204,7 +205,7 @@ def _parse_row(record: dict[str, str], folder: Path) -> tuple[SheetRow, list[str
             spacing = parse_spacing(given["spacing_mm"])
         except InputError as error:
             faults.append(str(error))
-    chosen = {name: given[name].lower() for name in _CHOICES if name in given}
+    chosen = {name: normalize("NFKC", given[name]).lower() for name in _CHOICES if name in given}
     for name, choice in chosen.items():
         if choice not in _CHOICES[name]:
             faults.append(f"{name} is {given[name]!r}. Write {' or '.join(_CHOICES[name])}.")

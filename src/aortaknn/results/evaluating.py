@@ -42,8 +42,8 @@ def evaluate(
     *,
     category_cutoffs: Sequence[int] | None = None,
     calcium_label: str | None = None,
-    missing: str | float | Iterable[str | float] = (),
     progress: bool = False,
+    missing: str | float | Iterable[str | float] = (),
 ) -> Evaluation:
     """Compare a folder's automatic results with masks or readers' grades, and write what is found into it.
 
@@ -57,10 +57,10 @@ def evaluate(
         The lowest AAC-24 that is moderate, and the lowest that is high. By default, those of the scores.
     calcium_label : str, optional
         Which label of an annotation is calcium, when it has several.
-    missing : str, number, or iterable of them
-        Codes for a grade that is missing, such as 99. `read_readings` says how a table is read.
     progress : bool
         Whether to show a progress bar while masks are read.
+    missing : str, number, or iterable of them
+        Codes for a grade that is missing, such as 99. `read_readings` says how a table is read.
 
     Returns
     -------
