@@ -139,6 +139,13 @@ def test_usual_titles_of_the_reader(saved, title):
     assert (readings, said) == ({Reading("a", "A", 1), Reading("a", "B", 2)}, "")
 
 
+def test_the_manuals_own_titles_win_over_others(saved):
+    header = ["film", "id", "patient_id", "patient", "rater", "reader", "aac24_manual"]
+    table = parse_readings(saved(header, ["x", "a", "y", "p", "z", "Ann", 1]))
+    assert (table.sound, table.patients) == ([Reading("a", "Ann", 1)], {"a": "p"})
+    assert "'rater' is not read" in table.warnings[-1]
+
+
 def test_each_of_two_readings_in_a_row_names_its_reader(saved):
     path = saved(["id", "reader_1", "aac24_1", "reader_2", "aac24_2"], ["a", "A", 1, "B", 2], ["b", "B", 3])
     assert read(path)[0] == {Reading("a", "A", 1), Reading("a", "B", 2), Reading("b", "B", 3)}

@@ -99,7 +99,6 @@ OTHER_VALUES = {
     **{
         "samples": "my films/samples.csv",
         "readings": "grades.csv",
-        "missing": [99],
         "data_note": "Other",
         "simulated_images": 4,
     },
@@ -124,7 +123,8 @@ OTHER_VALUES = {
 
 
 def test_every_setting_reaches_a_job_and_the_ledger_knows_each_job_that_it_reaches(fresh):
-    assert set(OTHER_VALUES) | {"config_format", "outdir", "model"} == set(resolve({}))
+    # `missing` reaches jobs only as the readings do: without it, a table with its codes is refused.
+    assert set(OTHER_VALUES) | {"config_format", "outdir", "model", "missing"} == set(resolve({}))
     (fresh.path / "config.yaml").write_text("simulated_images: 3\nfeature_sets: all")
     (fresh.path / "grades.csv").write_text("id,aac24\nsim0001,3\nsim0002,0")
     (fresh.path / "sets").mkdir()

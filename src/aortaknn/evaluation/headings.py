@@ -14,7 +14,7 @@ SOME_SCORE = "aac"  # it does not say whether of 24, of 8, or yes or no
 # The first that a table has is taken. These are compared without spaces or punctuation.
 _OF_A_FILM = ("film", "image", "file", "scan", "xray", "radiograph", "accession")
 _OF_A_PATIENT = ("patient", "subject", "participant")
-_NUMBERED = ("id", "", "number", "no", "nr")
+_NUMBERED = ("", "id", "number", "no", "nr")
 PATIENT_TITLES = tuple(f"{thing}{end}" for thing in _OF_A_PATIENT for end in _NUMBERED)
 RECORD_TITLES = ("recordid", "record", "seqn", "respondentsequencenumber")
 ID_TITLES = (

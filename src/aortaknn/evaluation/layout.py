@@ -122,7 +122,13 @@ class Layout:
             next(iter(block.places.values()))
             for block in guesses + [one for one in sure if self._is_merely_numbered(one)]
         ]
-        return sorted(sure + guesses, key=lambda block: block.reader)
+        blocks = sorted(sure + guesses, key=lambda block: block.reader)
+        names = [place for place, one in by_reader.get("", {}).items() if one.part == READER]
+        if len(blocks) == 1 and names:  # beside a column of readers, the "manual" of aac24_manual is none
+            blocks[0].places.setdefault(
+                READER, min(names, key=lambda place: self.table.header[place] != READER)
+            )
+        return blocks
 
     def _parts(self, columns: dict[int, Heading]) -> dict[int, str]:
         """What one reader's columns hold. `Reader 2` may be a name or a total, and `AAC` any score."""
@@ -244,7 +250,9 @@ def read_layout(path: Path) -> Layout:
             continue
         for title, later in remaining if first else ():
             with suppress(InputError):  # a worksheet of something else
-                if (other := _layout_of(later)) and any(map(is_of_grades, other.table.titles)):
+                if (other := _layout_of(later)) and (
+                    other.blocks or any(map(is_of_grades, other.table.titles))
+                ):
                     layout.faults.append(
                         f"the grades on the worksheet {title!r} would be ignored. Put all grades on "
                         f"{first!r}, with a column named reader, or give each worksheet a file of its own."
