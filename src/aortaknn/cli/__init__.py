@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 import aortaknn
-from aortaknn._base.errors import InputError
+from aortaknn._base.errors import InputError, explained
 
 _COMMANDS = {
     "run": "run the workflow in this folder",
@@ -26,12 +26,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # the process is ours
         atexit.register(gc.freeze)  # collecting the libraries' objects would delay its end by 0.4 s
         for stream in (sys.stdout, sys.stderr):
-            if isinstance(stream, io.TextIOWrapper):  # redirected on Windows, it cannot hold a minus sign
+            if isinstance(stream, io.TextIOWrapper):  # redirected on Windows, it cannot hold every name
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         return _run(list(sys.argv[1:] if argv is None else argv))
     except (InputError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {explained(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
