@@ -84,7 +84,9 @@ def test_a_pacs_export_gives_its_lateral(tmp_path, capsys):
         ("SR000000", "report"),
         ("logo", "picture"),
     )
-    for line, (name, reason) in zip(capsys.readouterr().err.splitlines(), expected, strict=True):
+    *lines, last = capsys.readouterr().err.splitlines()
+    assert "no images: 1" in last and "DICOMDIR" in last
+    for line, (name, reason) in zip(lines, expected, strict=True):
         assert name in line and reason in line.partition("left out")[2]
 
 

@@ -2,6 +2,7 @@ import imagecodecs
 import numpy as np
 import pydicom
 import pytest
+import SimpleITK as sitk
 from numpy.testing import assert_allclose, assert_array_equal
 from pydicom import Dataset, uid
 from pydicom.encaps import encapsulate
@@ -10,9 +11,10 @@ from aortaknn._base.errors import InputError
 from aortaknn.io import ReadOptions, SheetRow, load_film, read_radiograph
 from aortaknn.io.cohort import mixed_plane_warnings
 from aortaknn.io.raw import read_row
-from aortaknn.io.views import left_out
 
 IMAGER, FACTOR = {"ImagerPixelSpacing": [0.2, 0.25]}, {"EstimatedRadiographicMagnificationFactor": 1.25}
+CR = {"Modality": "CR", "SOPClassUID": uid.ComputedRadiographyImageStorage}
+DISTANCES = {"DistanceSourceToDetector": 1000, "DistanceSourceToPatient": 800}
 RAW = {"PresentationIntentType": "FOR PROCESSING", "PixelIntensityRelationship": "LIN"}
 
 
@@ -28,8 +30,11 @@ RAW = {"PresentationIntentType": "FOR PROCESSING", "PixelIntensityRelationship":
             (0.2, 0.2),
             "patient",
         ),
-        (IMAGER | {"DistanceSourceToDetector": 1000, "DistanceSourceToPatient": 800}, (0.16, 0.2), "patient"),
-        (IMAGER | {"DistanceSourceToDetector": 1000, "DistanceSourceToPatient": 0}, (0.2, 0.25), "detector"),
+        (IMAGER | CR | DISTANCES, (0.16, 0.2), "patient"),
+        (IMAGER | CR | DISTANCES | {"DistanceSourceToPatient": 0}, (0.2, 0.25), "detector"),
+        (IMAGER | DISTANCES, (0.2, 0.25), "detector"),
+        (IMAGER | DISTANCES | {"Modality": "CR"}, (0.2, 0.25), "detector"),
+        (IMAGER | DISTANCES | FACTOR | {"DistanceSourceToPatient": 940}, (0.16, 0.2), "patient"),
         *((IMAGER | dict.fromkeys(FACTOR, odd), (0.2, 0.25), "detector") for odd in (0, 1, 125, None)),
         (FACTOR | {"PixelSpacing": [0.2, 0.2]}, (0.2, 0.2), None),
         ({"Manufacturer": "GE Lunar", "ExposedArea": [16, 32]}, (0.5, 0.25), "patient"),
@@ -157,70 +162,128 @@ def test_landmarks_outrank_the_headers_side_with_a_warning(tmp_path, dicom, corn
     assert film.anterior == "left" and "belly on the right, by its header" in film.warnings[0]
 
 
-def view_code(meaning):
-    code = Dataset()
-    code.CodeMeaning = meaning
-    return {"ViewCodeSequence": [code]}
+def item(**tags):
+    dataset = Dataset()
+    dataset.update(tags)
+    return dataset
+
+
+def table(entries, first=0, bits=12, kind="OW"):
+    lut = Dataset()
+    lut.add_new("LUTDescriptor", "US", [len(entries) % 2**16, first % 2**16, bits])
+    packed = np.asarray(entries).astype("u1" if kind == "bytes" else "<u2").tobytes()
+    lut.add_new("LUTData", *(("US", list(map(int, entries))) if kind == "US" else ("OW", packed)))
+    return lut
+
+
+@pytest.mark.parametrize("photometric", ["MONOCHROME1", "MONOCHROME2"])
+@pytest.mark.parametrize(
+    ("count", "first", "bits", "kind", "rescale"),
+    [
+        (2**16, 0, 16, "OW", (1, 0)),
+        (1000, 900, 12, "US", (1, 0)),
+        (4096, 0, 8, "OW", (1, 0)),
+        (4096, 0, 8, "bytes", (1, 0)),
+        (5000, -2000, 14, "OW", (2, -3000)),
+    ],
+)
+def test_the_voi_table_comes_after_rescale_and_before_inversion(
+    pixels, dicom, photometric, count, first, bits, kind, rescale
+):
+    def curve(position):
+        return np.floor((2**bits - 1) * np.sqrt(position / (count - 1)))
+
+    tables = [Dataset(), table(curve(np.arange(count)), first, bits, kind), table([0, 1])]
+    tags = dict(zip(("RescaleSlope", "RescaleIntercept"), rescale, strict=True))
+    read = read_radiograph(dicom(pixels, "a", photometric, VOILUTSequence=tables, WindowWidth=9, **tags))
+    shown = curve(np.clip(pixels.astype(int) * rescale[0] + rescale[1] - first, 0, count - 1))
+    assert_array_equal(read.pixels, shown if photometric == "MONOCHROME2" else 2**bits - 1 - shown)
+
+
+def test_both_tables_in_turn_agree_with_pydicom(pixels, dicom):
+    modality, voi = table(np.arange(4096) ** 2 // 512, bits=16), table(np.arange(9000) // 3, 200)
+    dataset = pydicom.dcmread(path := dicom(pixels, ModalityLUTSequence=[modality], VOILUTSequence=[voi]))
+    expected = pydicom.pixels.apply_voi(pydicom.pixels.apply_modality_lut(pixels, dataset), dataset)
+    assert_array_equal(read_radiograph(path).pixels, expected)
+
+
+def test_a_table_that_is_cut_short_is_refused(pixels, dicom):
+    (short := table(np.arange(100))).LUTDescriptor = [4096, 0, 12]
+    with pytest.raises(InputError, match="cut short"):
+        read_radiograph(dicom(pixels, VOILUTSequence=[short]))
+
+
+@pytest.mark.parametrize("photometric", ["MONOCHROME1", "MONOCHROME2"])
+@pytest.mark.parametrize("sign", [1, -1, None])
+def test_raw_logarithmic_pixels_go_by_their_sign(pixels, dicom, photometric, sign):
+    dense_is_dark = sign == 1 if sign else photometric == "MONOCHROME1"
+    tags = RAW | {"PixelIntensityRelationship": "LOG", "PixelIntensityRelationshipSign": sign}
+    stored = 4095 - pixels if dense_is_dark else pixels
+    assert_array_equal(read_radiograph(dicom(stored, "a", photometric, **tags)).pixels, pixels)
+    shown = dicom(pixels, **tags | {"PresentationIntentType": "FOR PRESENTATION"})
+    assert_array_equal(read_radiograph(shown).pixels, pixels)
+
+
+@pytest.mark.parametrize("groups", ["SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"])
+def test_functional_groups_count_as_the_header_does(pixels, dicom, groups):
+    def read(**macros):
+        tags = {groups: [item(**{name: [macro] for name, macro in macros.items()})], "NumberOfFrames": 1}
+        return read_radiograph(path := dicom(pixels, SOPClassUID=multi_frame, **tags)), path
+
+    multi_frame = uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage
+    measured, path = read(
+        PixelMeasuresSequence=item(PixelSpacing=[0.2, 0.3]),
+        PlanePositionSequence=item(ImagePositionPatient=[1, 2, 3]),
+        PlaneOrientationSequence=item(ImageOrientationPatient=[0, 1, 0, 0, 0, -1]),
+    )
+    assert measured.spacing_mm == (0.2, 0.3)
+    corner = sitk.ReadImage(path).TransformIndexToPhysicalPoint([63, 63, 0])
+    assert_allclose(measured.grid.to_world([63, 63]), corner)
+    enhanced, _ = read(
+        FramePixelDataPropertiesSequence=item(**IMAGER),
+        XRayGeometrySequence=item(**FACTOR),
+        PixelValueTransformationSequence=item(RescaleSlope=2, RescaleIntercept=0),
+    )
+    assert enhanced.spacing_mm == (0.16, 0.2)
+    assert_array_equal(enhanced.pixels, 2 * pixels)
 
 
 @pytest.mark.parametrize(
-    ("tags", "reason"),
+    ("tags", "given", "size"),
     [
-        ({}, None),
-        ({"ViewPosition": "RL"}, None),
-        ({"ViewPosition": "LATERAL", "SeriesDescription": "AP"}, None),
-        ({"ViewPosition": "AP", "SeriesDescription": "L-spine lat"}, None),
-        ({"SeriesDescription": "Lumbar AP/LAT"}, None),
-        ({"Modality": "OT", "SeriesDescription": "Low dose spine"}, None),
-        (view_code("left lateral"), None),
-        ({"SeriesDescription": "AP and laterals"}, None),
-        ({"SeriesDescription": "AP LAT2"}, None),
-        ({"SeriesDescription": "Columna lumbar AP y L"}, None),
-        ({"SeriesDescription": "Lumbar AP + side"}, None),
-        ({"SeriesDescription": "AP L-spine"}, "frontal"),
-        ({"SeriesDescription": "AP side bending"}, "frontal"),
-        ({"ViewPosition": "AP", "SeriesDescription": "Lateral bending left"}, "frontal"),
-        ({"SeriesDescription": "AP2"}, "frontal"),
-        ({"SeriesDescription": "Dose Report", "ViewPosition": "LL"}, "screenshot"),
-        ({"Modality": "OT", "SeriesDescription": "RadiationDose"}, "screenshot"),
-        ({"Modality": "OT", "SeriesDescription": "Scanned Documents"}, "screenshot"),
-        ({"ViewPosition": "PA"}, "frontal"),
-        ({"ViewPosition": "AP", "SeriesDescription": "Lumbar AP/LAT"}, "frontal"),
-        ({"SeriesDescription": "LWS a.p."}, "frontal"),
-        (view_code("antero-posterior"), "frontal"),
-        ({"ViewPosition": "RLO"}, "oblique"),
-        (view_code("left lateral oblique"), "oblique"),
-        ({"Modality": "MR", "SeriesDescription": "lat"}, "MR"),
-        ({"Modality": "OT", "ImageType": ["DERIVED", "SECONDARY", "SCREEN SAVE"]}, "screenshot"),
-        ({"Modality": "OT", "SeriesDescription": "Exam Protocol"}, "screenshot"),
-        ({"SegmentSequence": []}, "segmentation"),
+        ({"PixelAspectRatio": [3, 2]}, (0.2, 0.2), (0.3, 0.2)),
+        ({"PixelAspectRatio": [3, 2]}, (0.25, 0.2), (0.25, 0.2)),
+        ({"PixelAspectRatio": [3, 2], "PixelSpacing": [0.2, 0.2]}, None, (0.2, 0.2)),
+        *(
+            ({"PixelAspectRatio": odd}, (0.2, 0.2), (0.2, 0.2))
+            for odd in ([0, 0], [1, 0], [7, 7], 2, [-1, 2])
+        ),
     ],
 )
-def test_only_what_the_header_rules_out_is_left_out(tmp_path, pixels, dicom, tags, reason):
-    dicom(pixels, **tags)
-    reasons = list(left_out([tmp_path / "film.dcm"], tmp_path).values())
-    assert [reason in text for text in reasons] == [True] * bool(reason)
+def test_the_aspect_ratio_shapes_a_size_that_has_one_side(pixels, dicom, tags, given, size):
+    raw = read_row(SheetRow("a", dicom(pixels, **tags), spacing_mm=given), ReadOptions())
+    assert raw.spacing_mm == pytest.approx(size) and bool(raw.warnings) == (size == (0.3, 0.2))
 
 
-def test_damaged_films_and_pictures_of_films_are_kept(tmp_path, pixels, dicom, png):
-    (tmp_path / "disc/HTML").mkdir(parents=True)
-    (tmp_path / "disc/DICOMDIR").touch()
-    dicom(pixels)
-    (tmp_path / "cut.dcm").write_bytes((tmp_path / "film.dcm").read_bytes()[:500])
-    for name in ("film.png", "disc/film.png", "disc/HTML/copy.png", "logo.png"):
-        png(pixels, name)
-    png(pixels[:16], "button.png")
-    files = sorted(path for path in tmp_path.rglob("*.*"))
-    assert {path.name for path in left_out(files, tmp_path)} == {"copy.png", "logo.png", "button.png"}
-    assert not left_out([path for path in files if path.suffix == ".png"], tmp_path)
+@pytest.mark.parametrize("device", ["Collimator", "Shutter"])
+@pytest.mark.parametrize("vertices", [[1], [1, 1, 60, 60], [1, 1, 1, 60, 60, 60, 60]])
+def test_an_incomplete_outline_hides_nothing(pixels, dicom, device, vertices):
+    tags = {f"{device}Shape": "POLYGONAL", f"VerticesOfThePolygonal{device}": vertices}
+    assert read_radiograph(dicom(pixels, **tags)).valid is None
 
 
-def test_a_viewers_pictures_however_they_are_spelt(tmp_path, pixels, dicom, png):
-    theirs = ["disc/html/copy.png", "Logo128.png", "hospitallogo.png", "icon2.png", "DicomViewer/a.png"]
-    films = ["reviewer1/a.png", "silicon.png", "logothetis.png"]
-    for name in theirs + films:
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        png(pixels, name)
-    (tmp_path / "disc/dicomdir").touch()
-    dicom(pixels)
-    assert set(left_out(list(tmp_path.rglob("*.*")), tmp_path)) == {tmp_path / name for name in theirs}
+@pytest.mark.parametrize(
+    ("tags", "modality"),
+    [
+        ({"Modality": "BMD"}, "DXA"),
+        ({"Modality": "CR", "Manufacturer": "GE Healthcare", "ManufacturerModelName": "Lunar iDXA"}, "DXA"),
+        ({"Manufacturer": "HOLOGIC", "ManufacturerModelName": "Horizon A"}, "DXA"),
+        ({"Modality": "OT", "Manufacturer": "Hologic, Inc."}, "DXA"),
+        ({"ProtocolName": "VFA_lateral"}, "DXA"),
+        ({"Manufacturer": "GE Healthcare", "ManufacturerModelName": "Discovery XR656"}, "DX"),
+        ({"StudyDescription": "DXA and spine films", "SeriesDescription": "Privat"}, "DX"),
+        ({"Modality": "SECRET"}, None),
+    ],
+)
+def test_dxa_is_told_from_radiography(pixels, dicom, tags, modality):
+    assert read_radiograph(dicom(pixels, **tags)).header.acquisition.modality == modality

@@ -1,6 +1,7 @@
 import shutil
 
 import pandas as pd
+import pydicom
 import pytest
 
 from aortaknn import load_model
@@ -32,6 +33,23 @@ def sheet(cohort, tmp_path):
         return path
 
     return of
+
+
+@pytest.fixture
+def copy(cohort, tmp_path):
+    """Writes a simulated film with other tags. None removes one."""
+
+    def copy(name, number=1, shape=None, **tags):
+        dataset = pydicom.dcmread(cohort / f"images/sim{number:04}.dcm")
+        if shape:
+            dataset.set_pixel_data(dataset.pixel_array[: shape[0], : shape[1]].copy(), "MONOCHROME1", 12)
+        for tag, value in tags.items():
+            delattr(dataset, tag) if value is None else setattr(dataset, tag, value)
+        (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        dataset.save_as(path)
+        return path
+
+    return copy
 
 
 @pytest.fixture(autouse=True)

@@ -24,29 +24,14 @@ SAGITTAL = {"ImagePositionPatient": [5, -20, 30.5], "ImageOrientationPatient": [
 DX = {"SOPClassUID": pydicom.uid.DigitalXRayImageStorageForPresentation}
 
 
-@pytest.fixture
-def copy(cohort, tmp_path):
-    """Writes a simulated film with other tags. None removes one."""
-
-    def copy(name, number=1, shape=None, **tags):
-        dataset = pydicom.dcmread(cohort / f"images/sim{number:04}.dcm")
-        if shape:
-            dataset.set_pixel_data(dataset.pixel_array[: shape[0], : shape[1]].copy(), "MONOCHROME1", 12)
-        for tag, value in tags.items():
-            delattr(dataset, tag) if value is None else setattr(dataset, tag, value)
-        (path := tmp_path / name).parent.mkdir(exist_ok=True)
-        dataset.save_as(path)
-        return path
-
-    return copy
-
-
 def assert_lies_on(image, outputs, token, calcium):
     radiograph, source = read_radiograph(image), sitk.ReadImage(image)
     source = source if source.GetDimension() == 3 else sitk.JoinSeries(source)
     assert outputs.dicom_seg(token).exists() == bool(radiograph.header)
     for path in filter(lambda path: path.exists(), outputs.segmentation_files(token)):
-        on_source = sitk.Resample(sitk.ReadImage(path), source, interpolator=sitk.sitkNearestNeighbor)
+        on_source = sitk.ReadImage(path)
+        if path.suffix != ".dcm" or "FrameOfReferenceUID" in pydicom.dcmread(path):  # else pixel for pixel
+            on_source = sitk.Resample(on_source, source, interpolator=sitk.sitkNearestNeighbor)
         assert_array_equal(sitk.GetArrayFromImage(on_source)[0] > 0, calcium, str(path))
         found, warnings = read_annotation(path, Target.of(radiograph))
         assert_array_equal(found, calcium)
@@ -84,6 +69,26 @@ def test_segmentations_lie_on_a_dicom_and_are_repeatable(tmp_path, copy, shape, 
         assert written.get(tag) == source.get(tag, "")
     assert written.SourceImageSequence[0].ReferencedSOPClassUID == source.SOPClassUID
     assert not re.search(rb"sim0001|\d\d:\d\d:\d\d", first.seg_nrrd("a").read_bytes())
+
+
+@pytest.mark.parametrize(
+    ("tags", "is_placed"),
+    [
+        ({}, False),
+        (SAGITTAL, False),
+        ({"FrameOfReferenceUID": "1.2"}, False),
+        ({"FrameOfReferenceUID": "1.2", "ImagePositionPatient": [1, 2, 3]}, False),
+        (SAGITTAL | {"FrameOfReferenceUID": "1.2"}, True),
+    ],
+)
+def test_a_seg_states_no_place_but_its_films_own(tmp_path, copy, tags, is_placed):
+    anonymised = {"PatientIdentityRemoved": "YES", "DeidentificationMethod": ["Basic", "Dates"]}
+    image = copy("film.dcm", shape=(8, 8), PatientOrientation=["A", "F"], **anonymised, **tags)
+    write_segmentations(Outputs(tmp_path), SheetRow("a", str(image)), np.eye(8, dtype=bool), "digest")
+    written = {one.keyword: one.value for one in pydicom.dcmread(Outputs(tmp_path).dicom_seg("a")).iterall()}
+    place = {tag: written[tag] for tag in (*SAGITTAL, "FrameOfReferenceUID") if tag in written}
+    assert place == (tags if is_placed else {}) and ("PixelSpacing" in written) == is_placed
+    assert {tag: written[tag] for tag in anonymised} == anonymised
 
 
 @pytest.mark.parametrize("suffix", ["png", "tif", "nii.gz", "nrrd"])

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from aortaknn._base.archives import on_disk, stated_content
 from aortaknn._base.storage import checksum
 
 _LARGEST_READ = 10**6  # bytes: a dry run must not read a whole cohort
@@ -39,6 +40,8 @@ def checksums(paths: Iterable[str]) -> dict[str, str]:
 
 def _state(path: str) -> str:
     try:
+        if on_disk(path) != Path(path):  # the archive's date changes whenever it gains a film
+            return stated_content(Path(path))
         status = Path(path).stat()
         return _content(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     except (OSError, ValueError):

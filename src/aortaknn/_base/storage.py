@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from aortaknn._base.archives import opened
 from aortaknn._base.errors import InputError
 
 StrPath = str | os.PathLike[str]
@@ -85,8 +86,8 @@ def read_summary(path: StrPath) -> Any:
 
 
 def checksum(path: StrPath) -> str:
-    with Path(path).open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+    with opened(Path(path)) as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
 def path_from(folder: StrPath, path: StrPath) -> str:

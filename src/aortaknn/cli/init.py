@@ -7,8 +7,9 @@ from pathlib import Path
 
 from aortaknn._base.errors import InputError
 from aortaknn._base.storage import write_text
+from aortaknn._base.tables import writing_rows
 from aortaknn.io.appending import append_rows, present_sheet
-from aortaknn.io.drafting import draft_rows, fill_patients, sheet_text
+from aortaknn.io.drafting import draft_rows, fill_patients, left_out_rows, sheet_text
 from aortaknn.io.names import listing
 from aortaknn.io.sheet import COLUMNS, Sheet
 from aortaknn.settings import default_config_text, read_config
@@ -27,7 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             help=f"fill the sheet's {column} column from this folder{shared} (default: DIR/{name}, if there)",
         )
     parser.add_argument(
-        "--add", action="store_true", help="add rows for new films to DIR's sheet, and change nothing else"
+        "--add",
+        action="store_true",
+        help="add a row for each film that DIR's CSV or TSV sheet lacks, even a deleted one, and change nothing else",
     )
 
 
@@ -43,7 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
             f"Nothing was written, so as not to overwrite {' and '.join(existing)}. "
             "To add new films to the sheet, give --add."
         )
-    rows, notes = draft_rows(_sources(arguments), folder)
+    rows, left_out, notes = draft_rows(_sources(arguments), folder)
     of_patients = fill_patients(rows, folder, Sheet(header=list(COLUMNS)))
     write_text(sheet, sheet_text(rows))
     write_text(config, default_config_text().replace("samples: null", f"samples: {sheet.name}", 1))
@@ -54,6 +57,10 @@ def run(arguments: argparse.Namespace) -> int:
         else "Add a row for each radiograph"
     )
     print(f"Wrote {config} and {sheet} ({len(rows)} rows).")
+    if left_out and not os.path.lexists(table := folder / "left_out.csv"):
+        with writing_rows(table, ("file", "reason", "same_as")) as write:
+            write(left_out_rows(left_out, folder))
+        print(f"Files left out: {len(left_out)}. The reasons are in {table}.")
     print(f"{todo}. Then, in {folder}:\n  aortaknn check {sheet.name}\n  aortaknn run")
     return 0
 
@@ -62,7 +69,7 @@ def _add(sources: dict[str, Path], sheet: Path) -> int:
     if not sources:
         raise InputError("Give --images: the folder in which to look for new films.")
     present = present_sheet(sheet)
-    rows, notes = draft_rows(sources, sheet.parent, present.rows)
+    rows, _, notes = draft_rows(sources, sheet.parent, present.rows)
     _warn(notes)
     if not rows:
         print(f"{sheet} already has every film.")

@@ -7,8 +7,10 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+from aortaknn._base.archives import is_archive, is_file, unpacked
 from aortaknn._base.errors import InputError
 from aortaknn.detector.doubts import FLAGS
+from aortaknn.io.acquisition import is_dxa
 from aortaknn.io.folders import IMAGE_SUFFIX, SHEET_SUFFIXES
 from aortaknn.io.kinds import kind_of
 from aortaknn.results.batch import Outcome
@@ -25,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="INPUT",
         type=Path,
         nargs="+",
-        help="folders, images or sample sheets; without a MODEL before them, the bundled one is used",
+        help="folders, zips, images or sample sheets; with no MODEL before them, the bundled one is used",
     )
     parser.add_argument(
         "--out", metavar="DIR", type=Path, required=True, help="the folder to write or add to"
@@ -92,6 +94,10 @@ def summary(outcome: Outcome, out: Path) -> str:
         lines.append(
             f"Pixel sizes estimated from the vertebrae: {estimated}. Their areas and lengths are rough."
         )
+    if dxa := sum(is_dxa(row.get("modality")) for row in outcome.scores):
+        lines.append(f"DXA scans: {dxa}. Their scores are not validated; the report says what that means.")
+    if outcome.left_out:
+        lines.append(f"Files left out: {len(outcome.left_out)}. The reasons are in {outputs.left_out}.")
     if not outputs.scores.exists():
         return "\n".join(lines)
     pictures = f", and each film's picture is in {outputs.overlay('film').parent}" if outcome.scores else ""
@@ -114,4 +120,6 @@ def _is_model(path: Path, has_more: bool) -> bool:
         return False
     if path.suffix.lower() == ".npz":
         return True
-    return has_more and (not path.is_file() or kind_of(path) in ("zip", "unknown"))
+    if is_archive(path) and not any(file.suffix == ".npy" for file in unpacked(path)[0]):
+        return False
+    return has_more and (not is_file(path) or kind_of(path) in ("zip", "unknown"))

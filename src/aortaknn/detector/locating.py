@@ -29,8 +29,11 @@ def located(raw: RawFilm, options: ReadOptions) -> Located:
         raw = replace(raw, landmarks=spine.landmarks.round(2)) if spine else raw  # as they are written
     if raw.finds_landmarks and raw.spacing_mm is None and raw.landmarks is not None:
         # AAC-24 needs only proportions, so a usual depth of the vertebrae will do for a scale.
-        size = float(f"{BODY_DEPTH_MM / body_depth_mm(raw.landmarks, (1.0, 1.0)):.4g}")
-        raw = replace(raw, spacing_mm=(size, size), spacing_source="estimated")
+        shape = raw.radiograph.pixel_shape
+        row, column = (
+            float(f"{side * BODY_DEPTH_MM / body_depth_mm(raw.landmarks, shape):.4g}") for side in shape
+        )
+        raw = replace(raw, spacing_mm=(row, column), spacing_source="estimated")
     return Located(label(locate(raw, options, "found" if spine else "given"), raw), spine, stated_side)
 
 

@@ -1,4 +1,4 @@
-"""DICOM: stored values in any transfer syntax, and what the header says that they mean.
+"""DICOM: stored values in any transfer syntax.
 
 No message here quotes the header's text, which may identify a patient.
 """
@@ -7,18 +7,18 @@ import math
 import zlib
 from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any
 
 import numpy as np
 import pydicom
+import pydicom.pixels
 from pydicom import Dataset, uid
 from pydicom.encaps import generate_frames
-from pydicom.pixels import apply_color_lut, apply_modality_lut
 from pydicom.pixels.utils import get_j2k_parameters
 
+from aortaknn._base.archives import opened, size_of
 from aortaknn._base.errors import InputError
 from aortaknn.io.guards import MAX_UNPACKED_BYTES, check_deflated, check_limit, check_pixels, not_flat
-from aortaknn.io.header import numbers, text
 
 # pydicom's own permissively licensed plug-ins cannot read 12-bit JPEG; imagecodecs reads all of these.
 _CODECS = {
@@ -52,12 +52,12 @@ def header_of(path: Path) -> Dataset:
 
 
 def _read(path: Path, stop_before_pixels: bool) -> Dataset:
-    check_limit(path.stat().st_size, MAX_UNPACKED_BYTES, "bytes")
-    with path.open("rb") as file:
-        stream: BinaryIO = file
-        if file.peek(_META_START)[128:132] != b"DICM":
-            stream = BytesIO(bytes(128) + b"DICM" + file.read().removeprefix(b"DICM"))
-        head = stream.read(2048)
+    check_limit(size := size_of(path), MAX_UNPACKED_BYTES, "bytes")
+    with opened(path, streaming=stop_before_pixels) as file:
+        stream: Any = file
+        if (head := file.read(2048))[128:132] != b"DICM":
+            stream = BytesIO(bytes(128) + b"DICM" + (head + file.read(size)).removeprefix(b"DICM"))
+            head = stream.read(2048)
         if uid.DeflatedExplicitVRLittleEndian.encode() in head:
             stream.seek(_META_START + int.from_bytes(head[_META_START - 4 : _META_START], "little"))
             check_deflated(stream, -zlib.MAX_WBITS)
@@ -138,53 +138,3 @@ def _decode(frame: bytes, codec: str, dataset: Dataset) -> np.ndarray:
     if stored.shape[:2] != shape:
         raise ValueError
     return stored
-
-
-def brightness(dataset: Dataset, stored: np.ndarray) -> np.ndarray:
-    """The modality step, then one inversion for MONOCHROME1. Windows are only for screens."""
-    photometric = text(dataset, "PhotometricInterpretation")
-    if photometric == "PALETTE COLOR":
-        return apply_color_lut(stored, dataset)[..., :3]
-    if stored.ndim == 3:
-        return stored
-    if photometric not in ("MONOCHROME1", "MONOCHROME2"):
-        raise InputError("PhotometricInterpretation does not say whether dense is bright. Export it again.")
-    bits = dataset.get("BitsStored", 1)
-    ends = np.array([0, 2**bits - 1]) - (2 ** (bits - 1) if dataset.get("PixelRepresentation") else 0)
-    if _is_linear(dataset):
-        rises = (numbers(dataset, "PixelIntensityRelationshipSign") or [photometric == "MONOCHROME1"])[0] > 0
-        return _attenuation(stored if rises else ends[1] - stored, ends[1])
-    if dataset.get("ModalityLUTSequence"):
-        grey = apply_modality_lut(stored.astype(np.int32), dataset).astype(np.float32)
-        both_ends = 2 ** dataset.ModalityLUTSequence[0].LUTDescriptor[2] - 1
-    else:
-        slope, intercept = _rescale(dataset, "RescaleSlope") or 1, _rescale(dataset, "RescaleIntercept")
-        grey = stored.astype(np.float32)
-        grey *= slope
-        grey += intercept
-        both_ends = (ends * slope + intercept).sum()
-    # Mirrored within the range of possible values, so that it equals the same film stored as MONOCHROME2.
-    return np.subtract(np.float32(both_ends), grey, out=grey) if photometric == "MONOCHROME1" else grey
-
-
-def _rescale(dataset: Dataset, tag: str) -> float:
-    found = numbers(dataset, tag)
-    if (text(dataset, tag) or dataset.get(tag)) and len(found) != 1:
-        raise InputError(f"its {tag} is not a number. Export it again.")
-    return found[0] if found else 0
-
-
-def _is_linear(dataset: Dataset) -> bool:
-    """Images for presentation often say LIN too, though they have been processed since."""
-    intent = text(dataset, "PresentationIntentType")
-    is_raw_class = text(dataset, "SOPClassUID") == uid.DigitalXRayImageStorageForProcessing
-    is_raw = intent == "FOR PROCESSING" or (not intent and is_raw_class)
-    return is_raw and text(dataset, "PixelIntensityRelationship") == "LIN" and "PixelData" in dataset
-
-
-def _attenuation(intensity: np.ndarray, most: int) -> np.ndarray:
-    """From 0 to `most`. Only in the logarithm does a deposit add the same, whatever lies in front of it."""
-    grey = np.log(np.maximum(intensity, 1), dtype=np.float32)
-    grey *= -most / math.log(max(most, 2))
-    grey += most
-    return grey

@@ -8,14 +8,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from io import StringIO
 from pathlib import Path
 
+from aortaknn._base.archives import is_archive
 from aortaknn._base.errors import InputError
 from aortaknn._base.storage import way_to
 from aortaknn._base.tables import as_text, from_text
-from aortaknn.io.folders import files_in, film_ids, holds_image, no_image_notes
+from aortaknn.io.folders import files_in, film_ids
 from aortaknn.io.names import listing, printable, words
 from aortaknn.io.patients import header_patients, unknown_warnings
 from aortaknn.io.sheet import COLUMNS, Sheet, SheetRow
-from aortaknn.io.views import left_out
+from aortaknn.io.sorting import NO_IMAGE, LeftOut, notes_on, sort_out, with_zipped
 
 _EXTENSION = re.compile(r"(\.(nii|seg|mrk|ome))?\.(?!\d+$)\w+$", re.IGNORECASE)
 _ROLES = {"image", "img", "mask", "seg", "segmentation", "label", "roi", "roiset", "region", "landmarks"}
@@ -26,26 +27,36 @@ Cells = dict[str, str]  # by column
 
 def draft_rows(
     sources: Mapping[str, Path], folder: Path, present: Sequence[SheetRow] = ()
-) -> tuple[list[Cells], list[str]]:
-    """The rows that a sheet in `folder` lacks, if it has those `present`; and notes on what was left out.
+) -> tuple[list[Cells], dict[Path, LeftOut], list[str]]:
+    """(the rows that a sheet in `folder` lacks if it has those `present`, the files left out, warnings).
 
     `sources` gives a folder for `image`, and for any other column a folder, or one file that serves all rows.
     """
     if not sources:
-        return [], []
-    images, no_images = _images(sources)
+        return [], {}, []
     listed = {os.path.realpath(path) for row in present for path in row.files}
-    new = [path for path in images if os.path.realpath(path) not in listed]
-    reasons = left_out(list(images), sources["image"])
-    reasons |= {path: "its name is not UTF-8. Rename it" for path in new if printable(str(path)) != str(path)}
-    notes = [f"{printable(str(path))} was left out: {reasons[path]}." for path in new if path in reasons]
-    notes += no_image_notes([path for path in no_images if os.path.realpath(path) not in listed])
-    names = {path: path.relative_to(sources["image"]).as_posix() for path in new if path not in reasons}
+    files, left_out = _among_images(sources)
+    left_out |= sort_out(
+        dict.fromkeys(files, sources["image"]),
+        lambda path: os.path.realpath(path) in listed,
+        trusts_suffix=False,
+    )
+    images = {path for path in files if path not in left_out or left_out[path].is_image}
+    if not images and all(why.reason == NO_IMAGE for why in left_out.values()):
+        raise InputError(f"{sources['image']}: it holds no DICOM, PNG, TIFF, JPEG, NIfTI or NRRD image.")
+    if _are_side_by_side(sources):  # what is no image may be an annotation
+        left_out = {path: why for path, why in left_out.items() if path in images}
+    misnamed = [path for path in images if path not in left_out and printable(str(path)) != str(path)]
+    left_out |= dict.fromkeys(sorted(misnamed), LeftOut("its name is not UTF-8. Rename it"))
+    films = {path: name for path, name in files.items() if path in images and path not in left_out}
+    left_out = {path: why for path, why in left_out.items() if os.path.realpath(path) not in listed}
+    notes = notes_on(left_out)
+    new = [path for path in films if os.path.realpath(path) not in listed]
+    names = {path: path.relative_to(sources["image"]).as_posix() for path in new}
     ids = film_ids(names, (row.id for row in present))
     if not ids and not present:
         raise InputError("\n".join([f"{sources['image']}: it holds no lateral radiograph.", *notes]))
     rows = {path: {"id": str(as_text(id)), "image": _relative(path, folder)} for path, id in ids.items()}
-    films = {path: name for path, name in images.items() if path not in reasons}
     for column, source in sources.items():
         if column == "image":
             continue
@@ -61,7 +72,7 @@ def draft_rows(
             rows[image][column] = _relative(pairs[image], folder)
         if lacking := len(rows.keys() - pairs.keys()):
             notes.append(f"{lacking} of {len(rows)} images have no {column} in {source}.")
-    return list(rows.values()), notes
+    return list(rows.values()), left_out, notes
 
 
 def fill_patients(rows: Sequence[Cells], folder: Path, present: Sheet) -> str:
@@ -92,36 +103,45 @@ def sheet_text(rows: Iterable[Cells]) -> str:
     return mark + printable(text.getvalue())
 
 
+def left_out_rows(left_out: Mapping[Path, LeftOut], folder: Path) -> list[Cells]:
+    """With paths as a sheet in `folder` would have them."""
+    return [
+        {"file": printable(_relative(path, folder)), "reason": why.reason}
+        | {"same_as": printable(_relative(why.same_as, folder)) if why.same_as else ""}
+        for path, why in left_out.items()
+    ]
+
+
 def _files(source: Path) -> dict[Path, str]:
     """Each file, and its path from `source` without the extension."""
     if not source.is_dir():
         raise InputError(f"{source}: no such folder.")
-    names = {path: path.relative_to(source) for path in sorted(files_in(source)) if path.is_file()}
-    return {
-        path: _EXTENSION.sub("", name.as_posix())
-        for path, name in names.items()
-        if name.name.lower() not in ("dicomdir", "thumbs.db")
-    }
+    files = (path for path in sorted(files_in(source)) if path.is_file())
+    return {path: _name(path, source) for path in files if path.name.lower() not in ("dicomdir", "thumbs.db")}
 
 
-def _images(sources: Mapping[str, Path]) -> tuple[dict[Path, str], list[Path]]:
-    """(the images with their names, the other files among them that are no annotations)."""
-    source = sources["image"]
+def _name(path: Path, source: Path) -> str:
+    """Archives count as folders."""
+    return _EXTENSION.sub("", re.sub(r"(?i)\.zip/", "/", path.relative_to(source).as_posix()))
+
+
+def _among_images(sources: Mapping[str, Path]) -> tuple[dict[Path, str], dict[Path, LeftOut]]:
+    """(the files that may be films, with their names; what cannot be read in archives)."""
+    if not ((source := sources["image"]).is_dir() or is_archive(source)):
+        raise InputError(f"{source}: no such folder.")
     inner = [other.resolve() for other in sources.values() if source.resolve() in other.resolve().parents]
-    files = {
-        path: name
-        for path, name in _files(source).items()
-        if not any(map(path.resolve().is_relative_to, inner))
-    }
-    images = {path: name for path, name in files.items() if holds_image(path)}
-    if not images:
-        raise InputError(f"{source}: it holds no DICOM, PNG, TIFF, JPEG, NIfTI or NRRD image.")
-    if any(other.resolve() == source.resolve() for column, other in sources.items() if column != "image"):
-        # Side by side, as 12.png and 12_mask.png.
+    found = files_in(source) if source.is_dir() else [source]
+    files, refused = with_zipped(path for path in found if not any(map(path.resolve().is_relative_to, inner)))
+    names = {path: _name(path, source) for path in files}
+    if _are_side_by_side(sources):
         annotation = _ROLES - {"image", "img"}
-        return {path: name for path, name in images.items() if not {*words(name)} & annotation}, []
-    annotations = {other.resolve() for other in sources.values()}
-    return images, [path for path in files if path not in images and path.resolve() not in annotations]
+        names = {path: name for path, name in names.items() if not {*words(name)} & annotation}
+    return names, refused
+
+
+def _are_side_by_side(sources: Mapping[str, Path]) -> bool:
+    """As 12.png and 12_mask.png."""
+    return [source.resolve() for source in sources.values()].count(sources["image"].resolve()) > 1
 
 
 def _match(

@@ -3,12 +3,11 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from aortaknn._base.digests import digest
 from aortaknn._base.errors import InputError
-from aortaknn.io.kinds import PICTURES, VOLUMES, kind_of
 from aortaknn.io.names import MAX_TOKEN_LENGTH, file_token, folded, printable
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls")
@@ -16,9 +15,6 @@ IMAGE_SUFFIX = re.compile(r"\.(nii\.gz|nii|nrrd|dcm|dicom|png|tiff?|jpe?g|bmp|gi
 FORMATS = "A radiograph is DICOM, PNG, TIFF, JPEG, NIfTI or NRRD."
 
 _ENDS_KEPT = 5  # characters at each end of a name that is too long for an id
-_IMAGE_KINDS = ("DICOM", *PICTURES, *VOLUMES)
-# A PACS names its films without a suffix, or by a UID. The others are formats of images that are not read.
-_MAY_BE_A_FILM = re.compile(r"|\.(\d+|jp2|j2k|jxl|webp|avif|hei[cf]|mh[ad]|ima|img|raw|p[gp]m|pdf)")
 
 
 def files_in(folder: Path, passed_over: Callable[[str], Collection[Path]] = lambda _: ()) -> Iterator[Path]:
@@ -61,25 +57,3 @@ def _usable(id: str) -> str:
     if len(file_token(id)) <= MAX_TOKEN_LENGTH:
         return id
     return f"{id[:_ENDS_KEPT]}..{id[-_ENDS_KEPT:]}-{digest(id)}"
-
-
-def holds_image(path: Path) -> bool:
-    """By its first bytes. A file that cannot be opened counts, so that it later fails by name."""
-    try:
-        return path.name.upper() != "DICOMDIR" and path.is_file() and kind_of(path) in _IMAGE_KINDS
-    except OSError:
-        return True
-
-
-def no_image_notes(paths: Sequence[Path]) -> list[str]:
-    """A line on each file that may have been meant as a film, and one on the rest, such as a viewer's."""
-    notes, others = [], []
-    for path in paths:
-        is_like_a_film = _MAY_BE_A_FILM.fullmatch(path.suffix.lower()) or IMAGE_SUFFIX.search(path.name)
-        if is_like_a_film and path.name.upper() != "DICOMDIR":
-            notes.append(f"{path} was left out: it is damaged, or of another format. {FORMATS}")
-        else:
-            others.append(path)
-    if others:
-        notes.append(f"Files left out because they are no images: {len(others)}, such as {others[0]}.")
-    return list(map(printable, notes))

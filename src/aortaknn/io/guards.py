@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
+from aortaknn._base.archives import MAX_UNPACKED_BYTES, ArchiveError, is_file, size_of
 from aortaknn._base.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,7 +19,6 @@ MAX_PIXELS = 80_000_000  # a stitched whole-spine film has about 30 million
 MAX_VERTICES = 1_000_000
 MAX_SHAPES = 20_000
 MAX_DOCUMENT_VALUES = 5_000_000
-MAX_UNPACKED_BYTES = 500_000_000
 MAX_TEXT_BYTES = 100_000_000
 MAX_SHEET_BYTES = 20_000_000
 MAX_SHEET_ROWS = 100_000
@@ -30,9 +30,9 @@ _ONE_READER = threading.RLock()  # warning filters and loggers belong to the who
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     with decoding(str(path)):
-        if not path.is_file():
+        if not is_file(path):
             raise InputError("is a folder, not a file." if path.is_dir() else "no such file.")
-        if path.stat().st_size == 0:
+        if size_of(path) == 0:
             raise InputError("the file is empty. Copy or export it again.")
         yield
 
@@ -48,6 +48,10 @@ def decoding(name: str) -> Iterator[None]:
             yield
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
+    except ArchiveError as error:
+        raise InputError(f"{name}: {error}.") from None
+    except NotADirectoryError:
+        raise InputError(f"{name}: only images are read within a zip archive. Unpack it.") from None
     except MemoryError:
         raise InputError(f"{name}: there was not enough memory to read it.") from None
     except PermissionError:

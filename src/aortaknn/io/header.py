@@ -1,20 +1,21 @@
-"""What a DICOM header says of an image's size, place and side.
+"""What a DICOM header says of an image: its size, place and side, and how it was acquired.
 
 No message here quotes the header's text, which may identify a patient.
 """
 
-import math
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from aortaknn._base.digests import digest
 from aortaknn._base.errors import InputError
+from aortaknn.io.acquisition import Acquisition, machine_of, read_acquisition
 from aortaknn.io.guards import reading
 from aortaknn.io.kinds import kind_of
 from aortaknn.io.sheet import format_spacing
+from aortaknn.io.tags import grouped, numbers, text, values
 from aortaknn.io.world import UNSTATED_MM, Grid, Size, same_size
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 _SPACING_TAGS = ("PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing")
 _MOST_MAGNIFIED = 2.0  # a lateral spine has 1.1 to 1.4
+_MOST_OBLONG = 10  # times as high as wide, or the reverse
+_DX_CLASSES = "1.2.840.10008.5.1.4.1.1.1.1"  # for presentation, and with .1 for processing
 _LUNAR = re.compile(r"lunar|idxa|prodigy", re.IGNORECASE)
 _TO_BELLY_OR_BACK = re.compile(r"([AP])[LRHF]*")  # further letters refine the first
 _SIDES = {"A": "right", "P": "left"}  # where the belly is, by where the rows lead
@@ -46,11 +49,20 @@ class Header:
     states_position: bool
     anterior: str | None
     study: str  # its UID, or nothing
+    acquisition: Acquisition
+    shape: tuple[int, int]  # (rows, columns)
+    encoding: str  # the transfer syntax
+    aspect: float  # a pixel's height over its width, if no `scale` gives both
 
     @property
     def examination(self) -> str | None:
         """Tells apart the films of discs that are mounted in turn, and so have the same paths."""
         return digest(self.study) if self.study else None
+
+    @property
+    def exposure(self) -> str | None:
+        """The same for the raw and the processed copy of a film."""
+        return digest([self.study, self.acquisition.event]) if self.acquisition.event else None
 
     @property
     def converted_mm(self) -> Size:
@@ -67,11 +79,15 @@ def read_header(dataset: "Dataset") -> Header:
     position = numbers(dataset, "ImagePositionPatient")
     return Header(
         spacings,
-        _scale(dataset, spacings),
+        scale := _scale(dataset, spacings),
         _grid(dataset, position, spacings),
         len(position) == 3,
         _anterior(dataset),
         text(dataset, "StudyInstanceUID"),
+        read_acquisition(dataset),
+        (dataset.get("Rows") or 0, dataset.get("Columns") or 0),
+        text(dataset.file_meta, "TransferSyntaxUID"),
+        1.0 if scale else _aspect(dataset),
     )
 
 
@@ -83,31 +99,6 @@ def header_at(path: Path) -> Header | None:
 
             return read_header(header_of(path))
     return None
-
-
-def values(dataset: "Dataset", tag: str) -> list[Any]:
-    """Empty if the tag cannot be parsed, so that a fault in one that is optional does not stop the film."""
-    try:
-        value = dataset.get(tag)
-    except Exception:  # pydicom parses on first use, and each kind of fault has its own class
-        return []
-    if value is None or value == "":
-        return []
-    return [value] if isinstance(value, str | bytes | int | float) else list(value)
-
-
-def text(dataset: "Dataset", tag: str) -> str:
-    """In capitals, with spaces between several values."""
-    return " ".join(map(str, values(dataset, tag))).strip().upper()
-
-
-def numbers(dataset: "Dataset", tag: str) -> list[float]:
-    """Empty unless all are numbers. Some devices write their country's decimal comma."""
-    try:
-        found = [float(str(value).replace(",", ".")) for value in values(dataset, tag)]
-    except ValueError:
-        return []
-    return found if all(map(math.isfinite, found)) else []
 
 
 def _anterior(dataset: "Dataset") -> str | None:
@@ -138,19 +129,29 @@ def _scale(dataset: "Dataset", spacings: dict[str, Size]) -> Scale | None:
 
 
 def _magnification(dataset: "Dataset") -> float | None:
-    """The factor, or the two distances whose ratio it is defined to be. A factor of 1 is only a default."""
+    """The factor, or the two distances whose ratio it is defined to be. A factor of 1 is only a default.
+
+    In DX, the nearer distance is to the table and not to the spine (PS3.3 C.8.11.5), so it gives none.
+    """
+    is_dx = text(dataset, "Modality") == "DX" or text(dataset, "SOPClassUID").startswith(_DX_CLASSES)
     factors = numbers(dataset, "EstimatedRadiographicMagnificationFactor")
     far, near = (numbers(dataset, f"DistanceSourceTo{end}") for end in ("Detector", "Patient"))
-    if not factors and far and near and near[0] > 0:
+    if not (factors or is_dx) and far and near and near[0] > 0:
         factors = [far[0] / near[0]]
     return factors[0] if factors and 1 < factors[0] <= _MOST_MAGNIFIED else None
+
+
+def _aspect(dataset: "Dataset") -> float:
+    """PS3.3 C.7.6.3.1.7: the vertical size comes first."""
+    sides = numbers(dataset, "PixelAspectRatio")
+    is_sound = len(sides) == 2 and 0 < max(sides) <= _MOST_OBLONG * min(sides)
+    return sides[0] / sides[1] if is_sound else 1.0
 
 
 def _lunar_scale(dataset: "Dataset") -> Scale | None:
     """GE Lunar's DXA scanners write no pixel size, but the scan's width and height in millimetres."""
     area = numbers(dataset, "ExposedArea")
-    maker = f"{text(dataset, 'Manufacturer')} {text(dataset, 'ManufacturerModelName')}"
-    if not (_LUNAR.search(maker) and len(area) == 2 and min(area) > 0):
+    if not (_LUNAR.search(machine_of(dataset)) and len(area) == 2 and min(area) > 0):
         return None
     size = area[1] / dataset.Rows, area[0] / dataset.Columns
     inferred = (
@@ -165,8 +166,9 @@ def _grid(dataset: "Dataset", position: list[float], spacings: dict[str, Size]) 
     sop_class, cosines = text(dataset, "SOPClassUID"), numbers(dataset, "ImageOrientationPatient")
     if _PROJECTIONS.fullmatch(sop_class):
         size = spacings.get("ImagerPixelSpacing")
-    elif sop_class.startswith(f"{SECONDARY_CAPTURE}."):  # the multi-frame classes, which it reads elsewhere
-        size, position = None, []
+    elif sop_class.startswith(f"{SECONDARY_CAPTURE}."):  # multi-frame: only functional groups count
+        size = spacings.get("PixelSpacing") if grouped(dataset, "PixelSpacing") else None
+        position = position if grouped(dataset, "ImagePositionPatient") else []
     else:
         size = spacings.get("PixelSpacing")
         if sop_class == SECONDARY_CAPTURE:

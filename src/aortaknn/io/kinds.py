@@ -4,6 +4,8 @@ import gzip
 import zlib
 from pathlib import Path
 
+from aortaknn._base.archives import opened
+
 PICTURES = ("PNG", "JPEG", "GIF", "BMP", "TIFF")
 VOLUMES = ("NIfTI", "NRRD")
 GZIP = b"\x1f\x8b"
@@ -27,7 +29,7 @@ _SIGNATURES = (  # kind, offset, bytes
 
 def kind_of(path: Path) -> str:
     """One of the kinds above, "BMP", "JSON", "XML" or "unknown"."""
-    with path.open("rb") as stream:
+    with opened(path, streaming=True) as stream:
         head = stream.read(512)
     for kind, offset, signatures in _SIGNATURES:
         if head.startswith(signatures, offset):
@@ -42,7 +44,7 @@ def kind_of(path: Path) -> str:
 
 def _holds_nifti(path: Path) -> bool:
     try:
-        with gzip.open(path) as stream:
+        with opened(path, streaming=True) as file, gzip.open(file) as stream:
             head = stream.read(512)
     except (OSError, EOFError, zlib.error):  # damaged, which its reader will say
         return path.name.lower().endswith(".nii.gz")

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from aortaknn._base.errors import InputError
 from aortaknn.io.guards import reading
-from aortaknn.io.header import text
 from aortaknn.io.kinds import kind_of
 from aortaknn.io.names import folded, listing
+from aortaknn.io.tags import text
 
 CODE = re.compile(r"patient-\d{3,}")
 
@@ -37,7 +37,7 @@ def header_patients(
     person, or else a code. Codes are counted in the order of the films' ids, so they reveal no header.
     """
     named, (people, examinations) = named or {}, _identities(images)
-    groups = _joined(images, [*people.items(), *examinations.items()])
+    groups = joined(images, [*people.items(), *examinations.items()])
     if not (named or people or len(groups) < len(images)):
         return {}, sorted(images)
     taken = set(map(folded, named.values()))
@@ -110,7 +110,7 @@ def _tags(path: Path) -> dict[str, str]:
     return {}
 
 
-def _joined(ids: Iterable[str], marks: Iterable[tuple[str, Hashable]]) -> list[list[str]]:
+def joined(ids: Iterable[str], marks: Iterable[tuple[str, Hashable]]) -> list[list[str]]:
     """The groups of films that a chain of shared marks links, sorted."""
     group_of, first_with = {id: [id] for id in ids}, dict[Hashable, str]()
     for id, mark in marks:

@@ -3,10 +3,11 @@
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
+from aortaknn._base.archives import opened
 from aortaknn._base.errors import InputError
 from aortaknn.io.guards import MAX_PIXELS, MAX_UNPACKED_BYTES, check_limit, check_pixels, not_flat
 from aortaknn.io.world import UNSTATED_MM, Grid, Size
@@ -30,17 +31,18 @@ class Picture:
 
 
 def read_picture(path: Path, kind: str) -> Picture:
-    return _read_tiff(path) if kind == "TIFF" else _read_with_pillow(path, kind)
+    with opened(path) as stream:
+        return _read_tiff(stream) if kind == "TIFF" else _read_with_pillow(stream, kind)
 
 
-def _read_with_pillow(path: Path, kind: str) -> Picture:
+def _read_with_pillow(stream: IO[bytes], kind: str) -> Picture:
     from PIL import Image
 
     try:
-        opened = Image.open(path, formats=[kind])
+        image = Image.open(stream, formats=[kind])
     except Image.DecompressionBombError:
         raise InputError(f"the image is over the limit of {MAX_PIXELS:,} pixels.") from None
-    with opened as image:
+    with image:
         check_pixels(image.height, image.width)
         if kind != "JPEG" and getattr(image, "is_animated", False):  # a camera's second frame is a preview
             raise not_flat("several frames")
@@ -48,7 +50,7 @@ def _read_with_pillow(path: Path, kind: str) -> Picture:
         if kind == "PNG" and not image.mode.startswith("I") and ";16" in str(image.tile[0].args):
             from imagecodecs import png_decode  # Pillow would keep 8 of the 16 bits
 
-            samples = png_decode(path.read_bytes())
+            samples = png_decode(_from_start(stream))
         else:
             samples = np.asarray(image.convert("RGB") if image.mode == "CMYK" else image)
         if image.mode == "P":
@@ -56,15 +58,19 @@ def _read_with_pillow(path: Path, kind: str) -> Picture:
         if "transparency" in image.info and not image.mode.startswith("I"):
             alpha = np.asarray(image.convert("RGBA").getchannel("A"))
         orientation = image.getexif().get(_ORIENTATION_TAG, 1)
-        pixel_mm = _png_scale(path) if kind == "PNG" else _jfif_scale(image.info)
+        pixel_mm = _png_scale(stream) if kind == "PNG" else _jfif_scale(image.info)
     picture = _picture(samples, orientation, alpha, palette, None, lossy=kind == "JPEG")
     return replace(picture, grid=_grid(samples.shape[:2], orientation, pixel_mm))
 
 
-def _png_scale(path: Path) -> Size:
+def _from_start(stream: IO[bytes], size: int = -1) -> bytes:
+    stream.seek(0)
+    return stream.read(size)
+
+
+def _png_scale(stream: IO[bytes]) -> Size:
     """ITK reads the sCAL chunk, which Pillow skips, and ignores a PNG's dots per inch."""
-    with path.open("rb") as stream:
-        head = stream.read(1 << 12).partition(b"IDAT")[0]
+    head = _from_start(stream, 1 << 12).partition(b"IDAT")[0]
     if not (found := _PNG_SCALE.search(head)):
         return UNSTATED_MM
     width, height = map(float, head[found.end() :][: int.from_bytes(found[1]) - 1].split(b"\0"))
@@ -92,10 +98,10 @@ def _grid(stored_shape: tuple[int, ...], orientation: int, pixel_mm: Size) -> Gr
     return Grid.from_steps(first, next_ones - first)
 
 
-def _read_tiff(path: Path) -> Picture:
+def _read_tiff(stream: IO[bytes]) -> Picture:
     from tifffile import PHOTOMETRIC, TiffFile
 
-    with TiffFile(path) as tiff:
+    with TiffFile(stream) as tiff:
         page = tiff.pages.first
         check_pixels(page.imagelength, page.imagewidth)
         check_limit(max(page.nbytes, page.tilelength * page.tilewidth), MAX_UNPACKED_BYTES, "unpacked bytes")

@@ -14,7 +14,7 @@ from aortaknn.io.guards import check_pixels, decoding, not_flat, reading
 from aortaknn.io.header import Header, read_header
 from aortaknn.io.kinds import PICTURES, VOLUMES, kind_of
 from aortaknn.io.pictures import read_picture
-from aortaknn.io.views import other_than_lateral
+from aortaknn.io.views import is_part_disputed, other_than_lateral
 from aortaknn.io.volumes import read_slice
 from aortaknn.io.world import Grid
 
@@ -34,6 +34,12 @@ class Radiograph:
     grid: Grid = field(default_factory=Grid)  # where annotating programs lay it; not its true pixel size
     header: Header | None = None  # of a DICOM file
     other_view: str | None = None  # what the header says that it is, if not a lateral radiograph
+    is_part_disputed: bool = False  # the header names both the lumbar spine and another part
+
+    @property
+    def pixel_shape(self) -> tuple[float, float]:
+        """A pixel's (height, width) in any unit, for when its size is unknown."""
+        return self.header.aspect if self.header else 1.0, 1.0
 
     @cached_property
     def filled(self) -> np.ndarray:
@@ -53,7 +59,8 @@ def read_radiograph(path: str | os.PathLike[str], channel: str = "luminance") ->
     ----------
     path : path
         DICOM, PNG, TIFF, JPEG, GIF, BMP, or one slice of NIfTI or NRRD. The format is recognised by the
-        content, so a DICOM file needs no extension or preamble.
+        content, so a DICOM file needs no extension or preamble. The path may lead through zip archives, as
+        `P1.zip/DICOM/IM1` does.
     channel : "luminance", "red", "green" or "blue"
         What is taken of a colour image.
 
@@ -72,16 +79,19 @@ def read_radiograph(path: str | os.PathLike[str], channel: str = "luminance") ->
     Notes
     -----
     DICOM may be uncompressed, deflated, RLE, JPEG (8-bit, 12-bit or lossless), JPEG-LS or JPEG 2000. Rescale
-    or the modality LUT is applied, and then MONOCHROME1 is inverted once. Windows and PresentationLUTShape
-    are ignored. Pixels FOR PROCESSING that are linear in the beam's intensity are logged instead. A JPEG 2000
-    or JPEG-LS stream that is wider than BitsStored is believed. No name, id or date from the header reaches a
-    message, or any output but the DICOM SEG that `predict` writes on request.
+    or the modality LUT is applied, then the first VOI table, and then MONOCHROME1 is inverted once. Windows
+    and PresentationLUTShape are ignored. Pixels FOR PROCESSING go by PixelIntensityRelationship and its sign
+    instead, and are logged if they are linear in the beam's intensity. A JPEG 2000 or JPEG-LS stream that is
+    wider than BitsStored is believed. A tag that is absent is sought in the functional groups. No name, id or
+    date from the header reaches a message, or any output but the DICOM SEG that `predict` writes on request.
 
     The pixel size is the first of PixelSpacing, ImagerPixelSpacing and NominalScannedPixelSpacing; zero means
     none, and a decimal comma is a point. The last two hold at the detector, and so does a PixelSpacing that
     equals them and names no calibration. Such a size is divided by EstimatedRadiographicMagnificationFactor,
     or else by the ratio of the source's distances to detector and patient, if that is over 1 and at most 2.
-    A GE Lunar scan without these tags has its ExposedArea divided by its size.
+    The distances of a DX film are not used, since the nearer is to the table. A GE Lunar scan without these
+    tags has its ExposedArea divided by its size. With no size at all, PixelAspectRatio gives the pixels'
+    shape.
 
     Dots per inch, and the spacing in NIfTI and NRRD files, are not trusted. Those two formats are indexed
     (column, row), whatever their orientation fields say; the fields only place masks and points.
@@ -90,8 +100,9 @@ def read_radiograph(path: str | os.PathLike[str], channel: str = "luminance") ->
     are written upright.
 
     Padding is PixelPaddingValue, what DICOM collimators and shutters hide, transparency and NaN. A collimator
-    that misses the image's centre and leaves less than a quarter of it is not believed. `load_film` leaves
-    padding out of every region, and fills it from the nearest pixel so that filters see no edge.
+    that is incomplete, or that misses the image's centre and leaves less than a quarter of it, is not
+    believed. `load_film` leaves padding out of every region, and fills it from the nearest pixel so that
+    filters see no edge.
     """
     if channel not in CHANNELS:
         raise unknown("channel", channel, CHANNELS)
@@ -138,11 +149,12 @@ def as_radiograph(image: Any, channel: str) -> Radiograph:
 
 def _from_dicom(dataset: Any, channel: str, path: str = "") -> Radiograph:
     from aortaknn.io import dicom, shutters
+    from aortaknn.io.grey import brightness
 
     if dicom.is_segmentation(dataset):
         raise InputError("this is a DICOM segmentation, not a radiograph. It belongs in the mask column.")
     stored = dicom.only_frame(dataset)
-    grey = _grey(dicom.brightness(dataset, stored), channel)
+    grey = _grey(brightness(dataset, stored), channel)
     pixels, valid = _finite(grey, shutters.exposed(dataset, stored))
     header = read_header(dataset)
     return Radiograph(
@@ -155,6 +167,7 @@ def _from_dicom(dataset: Any, channel: str, path: str = "") -> Radiograph:
         grid=header.grid,
         header=header,
         other_view=other_than_lateral(dataset),
+        is_part_disputed=is_part_disputed(dataset),
     )
 
 

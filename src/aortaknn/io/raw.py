@@ -98,6 +98,12 @@ def read_row(
     if spacing_mm not in (None, spacing):
         own = format_spacing(spacing)
         reader.warnings.append(f"Its own pixel size, {own} mm, was kept. Only a sheet overrides that.")
+    if spacing and spacing[0] == spacing[1] and (aspect := radiograph.pixel_shape[0]) != 1:
+        spacing = spacing[1] * aspect, spacing[1]
+        reader.warnings.append(
+            "Its header says that its pixels are not square, so the size given was taken for their width: "
+            f"{format_spacing(spacing)} mm. If that is wrong, give both sides as spacing_mm."
+        )
     if spacing is None and needs_spacing:
         reader.problem(f"image {row.image} {NO_SPACING}")
     reader.warnings += spacing_warnings(
@@ -132,6 +138,8 @@ def _header_warnings(row: SheetRow, radiograph: Radiograph, landmarks: np.ndarra
         return
     if radiograph.other_view:
         yield f"is {radiograph.other_view}, by its header. Only lateral radiographs can be scored."
+    elif radiograph.is_part_disputed:
+        yield "is described as lumbar, but its header also names another part of the body. Look at it."
     if header.scale and not row.spacing_mm:
         yield from header.scale.warnings
     if landmarks is not None and not row.anterior and header.anterior not in (None, anterior_side(landmarks)):

@@ -5,8 +5,8 @@ import struct
 import numpy as np
 from pydicom import Dataset
 
-from aortaknn.io.header import numbers, values
 from aortaknn.io.polygons import fill_ellipse, fill_rings
+from aortaknn.io.tags import numbers, values
 
 
 def exposed(dataset: Dataset, stored: np.ndarray) -> np.ndarray:
@@ -14,6 +14,7 @@ def exposed(dataset: Dataset, stored: np.ndarray) -> np.ndarray:
     shape = stored.shape[:2]
     valid = np.ones(shape, dtype=bool)
     limits = [*values(dataset, "PixelPaddingValue"), *values(dataset, "PixelPaddingRangeLimit")]
+    limits = [limit for limit in limits if isinstance(limit, int | bytes)]
     if limits and stored.ndim == 2:
         limits = [_as_stored(limit, dataset) for limit in limits]
         valid &= (stored < min(limits)) | (stored > max(limits))
@@ -37,7 +38,7 @@ def _as_stored(limit: int | bytes, dataset: Dataset) -> int:
 
 
 def _opening(dataset: Dataset, device: str, outline: str, shape: tuple[int, ...]) -> np.ndarray | None:
-    """DICOM counts (row, column) from 1."""
+    """None if it is incomplete. DICOM counts (row, column) from 1."""
     if outline == "RECTANGULAR":
         edges = ("LeftVertical", "RightVertical", "UpperHorizontal", "LowerHorizontal")
         found = [int(value) for edge in edges for value in numbers(dataset, f"{device}{edge}Edge")]
@@ -48,8 +49,10 @@ def _opening(dataset: Dataset, device: str, outline: str, shape: tuple[int, ...]
             return opening
     if outline == "CIRCULAR":
         centre, radius = (numbers(dataset, f"{part}OfCircular{device}") for part in ("Center", "Radius"))
-        if len(centre) == 2 and radius:
+        if len(centre) == 2 and radius and radius[0] > 0:
             return fill_ellipse((centre[1] - 0.5, centre[0] - 0.5), (radius[0], radius[0]), shape)
-    if outline == "POLYGONAL" and (corners := numbers(dataset, f"VerticesOfThePolygonal{device}")):
-        return fill_rings([np.array(corners, dtype=float).reshape(-1, 2)[:, ::-1] - 0.5], shape)
+    if outline == "POLYGONAL":
+        corners = numbers(dataset, f"VerticesOfThePolygonal{device}")
+        if len(corners) >= 6 and len(corners) % 2 == 0:
+            return fill_rings([np.array(corners, dtype=float).reshape(-1, 2)[:, ::-1] - 0.5], shape)
     return None

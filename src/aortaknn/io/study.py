@@ -1,8 +1,8 @@
 """What can be told of a study from its sheet, before any image is read."""
 
-import os
 from collections.abc import Collection, Sequence
 
+from aortaknn._base.archives import is_file
 from aortaknn.io.sheet import FILE_COLUMNS, OwnColumns, SheetRow
 
 NOT_INDEPENDENT = "Not independent: masks began as aortaknn's predictions"
@@ -14,7 +14,7 @@ def missing_files(rows: Sequence[SheetRow]) -> list[str]:
         f"Row {row.id!r}: {column} {path}: no such file. Paths are relative to the sheet."
         for row in rows
         for column in FILE_COLUMNS
-        if (path := getattr(row, column)) and not os.path.isfile(path)  # noqa: PTH113 (never raises)
+        if (path := getattr(row, column)) and not is_file(path)
     ]
 
 

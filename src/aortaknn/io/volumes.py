@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from aortaknn._base.archives import opened
 from aortaknn._base.errors import InputError
 from aortaknn.io.guards import MAX_UNPACKED_BYTES, check_deflated, check_limit, check_pixels, not_flat
 from aortaknn.io.kinds import GZIP, NIFTI_MAGIC
@@ -35,7 +36,7 @@ def read_nrrd(path: Path) -> tuple[np.ndarray, Grid, dict[str, Any]]:
     """(layers, rows, columns), the grid and the header. Layers are colours, or overlapping segments."""
     import nrrd
 
-    with path.open("rb") as stream:
+    with opened(path) as stream:
         # pynrrd drops what is not ASCII, and segments' names are UTF-8.
         header = nrrd.read_header(line.decode(errors="replace") for line in iter(stream.readline, b""))
         if {"data file", "datafile"} & header.keys() or header["encoding"] in ("bzip2", "bz2"):
@@ -66,8 +67,10 @@ def _nrrd_grid(header: dict[str, Any], axes: list[int]) -> Grid:
 def _read_nifti(path: Path) -> tuple[np.ndarray, Grid]:
     from nibabel import Nifti1Image, Nifti2Image
 
-    with path.open("rb") as file:  # nibabel would go by the extension
-        stream: Any = gzip.open(file) if file.peek(2).startswith(GZIP) else file  # noqa: SIM115
+    with opened(path) as file:  # nibabel would go by the extension
+        is_packed = file.read(2) == GZIP
+        file.seek(0)
+        stream: Any = gzip.open(file) if is_packed else file  # noqa: SIM115
         is_second_version = stream.read(8).startswith(NIFTI_MAGIC[4], 4)
         stream.seek(0)
         reader: Any = Nifti2Image if is_second_version else Nifti1Image

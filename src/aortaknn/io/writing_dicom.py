@@ -14,7 +14,8 @@ from aortaknn._base.errors import InputError
 from aortaknn._base.storage import StrPath, replacing
 from aortaknn.io.dicom import header_of
 from aortaknn.io.guards import reading
-from aortaknn.io.header import read_header, text
+from aortaknn.io.header import read_header
+from aortaknn.io.tags import text
 from aortaknn.io.world import UNSTATED_MM
 from aortaknn.io.writing_nrrd import SEGMENT
 
@@ -25,7 +26,11 @@ _IDENTIFIERS = (  # a SEG must have these, if only empty
     *("PatientID", "PatientName", "PatientBirthDate", "PatientSex"),
     *("AccessionNumber", "StudyID", "StudyDate", "StudyTime", "ReferringPhysicianName"),
 )
-_OPTIONAL = ("SpecificCharacterSet", "IssuerOfPatientID", "StudyDescription")
+_OPTIONAL = (
+    *("SpecificCharacterSet", "IssuerOfPatientID", "StudyDescription", "PatientOrientation"),
+    *("PatientIdentityRemoved", "DeidentificationMethod", "DeidentificationMethodCodeSequence"),
+    "LongitudinalTemporalInformationModified",
+)
 _ABNORMAL = Code("49755003", "SCT", "Morphologically Abnormal Structure")
 _CALCIFICATION = Code("237897009", "SCT", "Vascular Calcification")
 _LEARNT = Code("123110", "DCM", "Artificial Intelligence")
@@ -106,15 +111,15 @@ def _remove_the_time(segmentation: Dataset) -> None:
 
 
 def _add_place(segmentation: Dataset, source: Dataset) -> None:
-    """For viewers that overlay by the world. ITK fails on a pixel size without a place, so it gets both."""
+    """PS3.3 A.51.5: only in the image's frame of reference. Without one, a SEG lies on it pixel for pixel."""
     header, shared = read_header(source), segmentation.SharedFunctionalGroupsSequence[0]
     grid, written = header.grid, list(header.spacings.values())
-    size = written[0] if written and grid.pixel_mm == UNSTATED_MM else grid.pixel_mm
-    if written or not grid.is_default:
-        shared.PixelMeasuresSequence = highdicom.PixelMeasuresSequence(size, slice_thickness=1)
-        shared.PlanePositionSequence = highdicom.PlanePositionSequence("PATIENT", grid.origin)
-        cosines = [*grid.axes[0], *grid.axes[1]]
-        shared.PlaneOrientationSequence = highdicom.PlaneOrientationSequence("PATIENT", cosines)
-    if header.states_position and text(source, "FrameOfReferenceUID"):
-        segmentation.FrameOfReferenceUID = source.FrameOfReferenceUID
-        segmentation.PositionReferenceIndicator = ""
+    if not (text(source, "FrameOfReferenceUID") and header.states_position and grid.is_stated and written):
+        return
+    size = written[0] if grid.pixel_mm == UNSTATED_MM else grid.pixel_mm
+    shared.PixelMeasuresSequence = highdicom.PixelMeasuresSequence(size, slice_thickness=1)
+    shared.PlanePositionSequence = highdicom.PlanePositionSequence("PATIENT", grid.origin)
+    cosines = [*grid.axes[0], *grid.axes[1]]
+    shared.PlaneOrientationSequence = highdicom.PlaneOrientationSequence("PATIENT", cosines)
+    segmentation.FrameOfReferenceUID = source.FrameOfReferenceUID
+    segmentation.PositionReferenceIndicator = ""

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from aortaknn._base.archives import is_file, size_of
 from aortaknn._base.digests import fingerprint
 from aortaknn._base.errors import InputError
 from aortaknn.detector.bundled import REGION_AHEAD_MM
@@ -146,7 +147,10 @@ class Study:
         return self.rows[film].files
 
     def present_files(self, film: str) -> list[str]:
-        """Those that a job can wait for. An unannotated film with a missing file fails in its own job."""
+        """Those that a job can wait for. An unannotated film with a missing file fails in its own job.
+
+        A zipped file is watched by its fingerprint alone.
+        """
         return [path for path in self.files(film) if self.simulated or os.path.isfile(path)]  # noqa: PTH113
 
     @property
@@ -166,9 +170,9 @@ class Study:
 
     def megapixels(self, film: str) -> float:
         """A guess from the file's size, at four pixels a byte if it is small: retries cover the rest."""
-        if self.simulated or self.rows[film].image not in self.present_files(film):
+        if self.simulated or not is_file(self.rows[film].image):
             return 0.5
-        megabytes = Path(self.rows[film].image).stat().st_size / 1e6
+        megabytes = size_of(Path(self.rows[film].image)) / 1e6
         return max(min(4 * megabytes, _USUAL_MEGAPIXELS), megabytes / 2)
 
     def searched_megapixels(self, film: str) -> float:

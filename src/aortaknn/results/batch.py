@@ -37,6 +37,7 @@ class Outcome:
     failures: dict[str, str] = field(default_factory=dict)  # id → why
     skipped: list[str] = field(default_factory=list)  # the ids among `scores` that were already done
     redone: dict[str, list[str]] = field(default_factory=dict)  # id → what had changed since it was scored
+    left_out: dict[str, str] = field(default_factory=dict)  # the path of a file in a folder → why
 
 
 class Batch:
@@ -44,7 +45,9 @@ class Batch:
 
     def __init__(self, scorer: Scorer, given: Gathering) -> None:
         self._scorer, self._given, self._folder = scorer, given, given.folder
-        self._outcome = Outcome(warnings=given.warnings)
+        self._outcome = Outcome(
+            warnings=given.warnings, left_out={str(path): why.reason for path, why in given.left_out.items()}
+        )
 
     def run(self, cores: int | None, progress: bool) -> Outcome:
         tasks, outcome = self._given.tasks.values(), self._outcome

@@ -18,6 +18,7 @@ def enrol(folder: ResultsFolder, rows: Sequence[SheetRow]) -> None:
     def refuse_conflicts() -> None:
         out, spellings = folder.outputs, {folded(id): id for id in folder.index().ids}
         problems = folder.custody.problems(out.score_tables, folder.receipt("scores").files)
+        problems += folder.custody.problems([out.left_out], folder.receipt("left_out").files)
         for part in ("settings", "checksums"):
             problems += folder.custody.problems(out.parts[part], folder.receipt(part).files)
         for row in rows:

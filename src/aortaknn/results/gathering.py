@@ -1,32 +1,25 @@
 """What `predict` is given, sheets, images and folders, as one task for each film."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from aortaknn._base.archives import is_archive, is_file
 from aortaknn._base.digests import checksums
 from aortaknn._base.errors import InputError
 from aortaknn._base.storage import real, way_to
 from aortaknn.evaluation.readings import is_grade
 from aortaknn.io import SheetRow, file_token
-from aortaknn.io.folders import (
-    FORMATS,
-    IMAGE_SUFFIX,
-    SHEET_SUFFIXES,
-    files_in,
-    film_ids,
-    holds_image,
-    no_image_notes,
-)
+from aortaknn.io.folders import FORMATS, SHEET_SUFFIXES, files_in, film_ids
 from aortaknn.io.header import header_at
-from aortaknn.io.names import folded, printable
+from aortaknn.io.names import folded
 from aortaknn.io.sheet import OwnColumns, Sheet, parse_sheet
-from aortaknn.io.views import left_out
+from aortaknn.io.sorting import NO_IMAGE, LeftOut, notes_on, sort_out, with_zipped
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.outputs import Outputs
-from aortaknn.results.records import real_path, with_paths
+from aortaknn.results.records import LeftOutFile, quoted, real_path, stored_path, with_paths
 from aortaknn.results.scorer import Task
 
 _KEPT_SPACING = "Some films keep the pixel size of an earlier --spacing-mm. If that was wrong, give another."
@@ -43,11 +36,18 @@ class Gathering:
     columns: dict[str, OwnColumns] = field(default_factory=dict)  # of the films that came in a sheet
     missing: dict[str, str] = field(default_factory=dict)  # id → why. A typing slip must not get a row
     warnings: list[str] = field(default_factory=list)
+    searched: list[Path] = field(default_factory=list)  # the folders and archives among what was given
+    left_out: dict[Path, LeftOut] = field(default_factory=dict)
+    _found_in: dict[Path, Path] = field(
+        default_factory=dict
+    )  # each file there → the folder that its id leads from
 
     def of(self, paths: Sequence[Path]) -> "Gathering":
         if self.anterior not in (None, "left", "right"):
             raise InputError(f"anterior is {self.anterior!r}. Write left or right.")
-        for sheet in map(self._sheet, paths):
+        self.searched = [path for path in paths if path.is_dir() or is_archive(path)]
+        films = self._search(named=set(paths))
+        for sheet in (self._named(films[path]) if path in films else self._sheet(path) for path in paths):
             if sheet.in_doubt:
                 raise InputError("\n".join(sheet.complaints))
             self.columns |= sheet.own_columns
@@ -64,30 +64,63 @@ class Gathering:
         return self
 
     def _sheet(self, path: Path) -> Sheet:
-        if path.is_dir():
-            return self._named(self._laterals_in(path))
         if path.suffix.lower() in SHEET_SUFFIXES:
             self.warnings += _unused_truth(path, sheet := parse_sheet(path))
             return sheet
-        if path.exists():
+        if is_file(path):
             return self._named({path: path.name})
         self.missing[film_ids({path: path.name})[path]] = f"{path}: no such file or folder."
         return Sheet()
 
-    def _laterals_in(self, folder: Path) -> dict[Path, str]:
-        """Each with its path from `folder`."""
-        files = sorted(files_in(folder, lambda place: Outputs(place).written_files()))
-        names = {path: path.relative_to(folder).as_posix() for path in files if _is_image(path)}
-        if not names:
-            raise InputError(f"{folder} holds no image. {FORMATS}")
-        notes = no_image_notes([path for path in files if path not in names])
-        for path, reason in left_out(list(names), folder).items():
-            del names[path]
-            self.warnings.append(f"{printable(str(path))} was left out: {reason}.")
+    def left_out_files(self) -> list[LeftOutFile]:
+        """As the folder of results keeps them."""
+        ids = {Path(task.row.image): task.row.id for task in self.tasks.values()}
+        return [
+            LeftOutFile(
+                stored_path(self.folder.real_root, self._found_in[path]),
+                quoted(path.relative_to(self._found_in[path]).as_posix()),
+                why.reason,
+                ids.get(why.same_as) if why.same_as else None,
+            )
+            for path, why in self.left_out.items()
+        ]
+
+    def _search(self, named: Collection[Path]) -> dict[Path, dict[Path, str]]:
+        """Each searched place's films, with their paths from it. Copies are sought in all places together."""
+        contents = {}
+        for place in self.searched:
+            folder = place if place.is_dir() else place.parent  # an archive's name is part of its films' ids
+            on_disk = (
+                files_in(place, lambda inner: Outputs(inner).written_files()) if place.is_dir() else [place]
+            )
+            files, refused = with_zipped(on_disk)
+            contents[place] = _without_zipped_results(files)
+            self._found_in |= dict.fromkeys([*contents[place], *refused], folder)
+            self.left_out |= refused
+        files = [path for path in self._found_in if path not in self.left_out]
+        sorted_out = sort_out({path: self._found_in[path] for path in files}, self._has_score)
+        self.left_out |= {path: why for path, why in sorted_out.items() if path not in named}
+        for place in self.searched:
+            own = (self.left_out.get(path) for path in self._found_in if path.is_relative_to(place))
+            if all(why and why.reason == NO_IMAGE for why in own):
+                raise InputError(f"{place} holds no image. {FORMATS}")
+        for path, why in self.left_out.items():
             for id in self._known.get(real(path), ()):
-                self.warnings[-1] += f" The row {id!r}, from an earlier run with that path, stays as it was."
-        self.warnings += notes
-        return names
+                stays = f"{why.reason}. The row {id!r}, from an earlier run with that path, stays as it was"
+                self.left_out[path] = replace(why, reason=stays)
+        self.warnings += notes_on(self.left_out)
+        return {
+            place: {
+                path: path.relative_to(self._found_in[path]).as_posix()
+                for path in files
+                if path not in sorted_out
+            }
+            for place, files in contents.items()
+        }
+
+    def _has_score(self, image: Path) -> bool:
+        records = map(self.folder.record, self._known.get(real(image), ()))
+        return any(record and not record.is_unreadable for record in records)
 
     def _named(self, names: dict[Path, str]) -> Sheet:
         """A film is known by its path or, once it has left that, by its content."""
@@ -120,7 +153,7 @@ class Gathering:
     @cached_property
     def _vanished(self) -> set[str]:
         """The known images that have left their paths."""
-        return {image for image in self._known if not os.path.lexists(image)}
+        return {image for image in self._known if not (os.path.lexists(image) or is_file(image))}
 
     def _task(self, row: SheetRow, sheet: Sheet) -> Task:
         row, spacing, side = replace(row, mask=None), self.spacing_mm, None
@@ -177,8 +210,9 @@ def _unused_truth(path: Path, sheet: Sheet) -> list[str]:
     ]
 
 
-def _is_image(path: Path) -> bool:
-    """A file that is only named as an image is kept, so that it fails by name."""
-    if path.suffix.lower() in SHEET_SUFFIXES:
-        return False
-    return bool(IMAGE_SUFFIX.search(path.name)) or holds_image(path)
+def _without_zipped_results(files: list[Path]) -> list[Path]:
+    """A folder of results that was zipped to be sent is full of pictures, and none of them is a film."""
+    index = Outputs("").index
+    results = [Outputs(path.parents[len(index.parts) - 1]) for path in files if path.match(index.as_posix())]
+    ours = {folder for outputs in results for folder in outputs.own_folders}
+    return [path for path in files if ours.isdisjoint(path.parents)]

@@ -40,6 +40,7 @@ class Outputs:
         self.scores = tables / "scores.csv"
         self.explanations = tables / "explanations.csv"
         self.deposits = tables / "deposits.csv"
+        self.left_out = tables / "left_out.csv"  # only `predict` searches folders
         self.training_films = tables / "training_films.csv"
         self.annotated_scores = tables / "scores_annotated.csv"
         self.agreement = tables / "agreement.csv"
@@ -60,6 +61,7 @@ class Outputs:
         self.review = ReviewOutputs(root / "reviewed")
 
         self.index, self._records = work / "films.json", work / "films"
+        self.left_out_files = work / "left_out.json"
         self.lock = work / "lock"
         self.ledger = work / "ledger.json"  # only a study has one
         self.trained_model = work / "model.npz"  # before it is compared with the bundled one
@@ -150,11 +152,16 @@ class Outputs:
             self.review.folder
         ] * self.review.readings.is_dir()
         return {
-            *(*self.study_files, self.lock, *map(self.stamp, self.parts)),
+            *(*self.study_files, self.left_out, self.lock, *map(self.stamp, self.parts)),
             *(path for film in films for path in (*self.film_files(film), *self.annotations(film))),
             *(path for path in self.work.rglob("*") if path.suffix in (".json", ".npz")),
             *(path for folder in kept for path in folder.rglob("*")),
         }
+
+    @property
+    def own_folders(self) -> set[Path]:
+        files = *self.film_files("*"), *self.annotations("*"), self.scores, self.settings, self.inputs_figure
+        return {self.work, self.logs, self.outdated, self.review.folder, *(path.parent for path in files)}
 
     @property
     def parts(self) -> dict[str, list[Path]]:

@@ -14,6 +14,7 @@ from aortaknn.results.batch import Batch, Outcome
 from aortaknn.results.enrolling import enrol
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.gathering import Gathering
+from aortaknn.results.left_out import update_left_out
 from aortaknn.results.records import FilmSummary
 from aortaknn.results.scorer import Scorer
 from aortaknn.results.segmentations import check_writable
@@ -40,8 +41,8 @@ def predict(
     model : Model, path or None
         None is the bundled model.
     inputs : path, or iterable of paths
-        Sample sheets, images, or folders of images. A sheet's masks are not read. Of a folder, what is by
-        its header no lateral radiograph is left out, with a warning.
+        Sample sheets, images, or folders or zip archives of images. A sheet's masks are not read. The notes
+        below say what is left out of a folder or an archive.
     out : path
         The folder to write to. Its other films are kept, and a film that is already there from the same
         inputs and model is skipped.
@@ -70,6 +71,33 @@ def predict(
     InputError
         Before anything is written: if a sheet or the model cannot be read, if an id is already in `out`
         for another file, or if a file that `predict` did not write would be replaced.
+
+    Notes
+    -----
+    A folder is searched at any depth, less hidden files and aortaknn's own results. Each file that is left
+    out is in tables/left_out.csv, with its reason. `aortaknn init` sorts a folder by the same rules.
+
+    Views. Frontal and oblique views are left out, as are other modalities, reports, screenshots,
+    segmentations and a viewer's pictures. The view is that of ViewCodeSequence, read by its SNOMED code, and
+    of ViewPosition. Where those state none, it is that of SeriesDescription, or else of ProtocolName, in any
+    of the usual languages. A film is kept if it states no view, if its description names several, or if its
+    description names only a lateral one.
+
+    Parts of the body. A film is left out if its SeriesDescription names another part than the lumbar spine or
+    the abdomen. If that names none, AnatomicRegionSequence, BodyPartExamined and ProtocolName are read, and a
+    film that any of them calls lumbar is kept. A DXA scan goes by its protocol. It is known by its Modality,
+    its maker and model, or a description such as VFA.
+
+    Copies. Files of one PatientID and StudyDate are one exposure if they have the same pixels, the same
+    IrradiationEventUID or the same source in SourceImageSequence, or if they are a raw and a processed film
+    of the same second. The one that has a row already is scored. Otherwise a readable file is preferred,
+    then a processed, a lossless, an original and a larger one. Equal images under two patients or days each
+    get a row and a warning. So do equal pictures without a header, unless one is the other's zipped namesake.
+
+    Archives. A zip archive counts as a folder, and nothing is unpacked to disk. It may hold 100,000 files of
+    up to 500 MB each, in archives up to 3 deep. If they come to over 500 MB, that may be at most 100 times
+    the archive's size. What is over a limit, has a password, or is packed by another method than Deflate is
+    left out, and so are archives of other kinds.
     """
     if cores is not None and cores < 1:
         raise InputError(f"cores is {cores}. Give at least 1.")
@@ -86,6 +114,8 @@ def predict(
         check_writable(rows)
     folder.custody.note_inputs([*paths, *(path for row in rows for path in row.files)])
     enrol(folder, rows)
+    with folder.lock:
+        update_left_out(folder, given.left_out_files(), given.searched, (row.image for row in rows))
     digest = model_digest(model)
     model_file = (
         None if is_bundled or digest == model_digest(load_model()) else folder.outputs.used_model(digest)

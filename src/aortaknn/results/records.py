@@ -61,6 +61,7 @@ class FilmSummary(Stored, kw_only=True):
     method: Row = {}  # `Model.facts`
     plane: str | None = None  # see `spacing_plane`
     pixel_digest: str | None = None
+    exposure: str | None = None  # a digest of the IrradiationEventUID
 
     @property
     def image_checksum(self) -> str | None:
@@ -69,6 +70,12 @@ class FilmSummary(Stored, kw_only=True):
     @property
     def patient(self) -> str | None:
         return dict(self.columns).get("patient") or None
+
+    @property
+    def modality(self) -> str | None:
+        """The sheet's own, or else the header's."""
+        given = (cell for title, cell in self.columns if title.casefold() == "modality" and cell)
+        return next(given, self.score.get("modality"))
 
     @property
     def failure(self) -> str | None:
@@ -93,6 +100,17 @@ class Index(Stored):
     ids: list[str] = []  # in the order of the tables
     warnings: list[str] = []  # about the films together
     is_of_predictions: bool = False  # a study's run would set aside every film that its sheet lacks
+
+
+class LeftOutFile(Struct):
+    folder: str  # a `stored_path` to the folder that was searched
+    name: str  # its path in there, quoted likewise
+    reason: str
+    same_as: str | None = None  # the id of the film that stands for it
+
+
+class LeftOutFiles(Stored):
+    files: list[LeftOutFile] = []
 
 
 class Receipt(Stored):
@@ -126,8 +144,13 @@ def load(path: Path, kind: type[Kind], earlier: Callable[[Any], Kind] | None = N
 
 
 def stored_path(root: Path, path: str | Path) -> str:
-    """From the folder of results. It is quoted, since a file's name need not be UTF-8."""
-    return quote(path_from(root, path), safe="/: ", errors="surrogateescape")
+    """From the folder of results."""
+    return quoted(path_from(root, path))
+
+
+def quoted(path: str) -> str:
+    """For JSON, since a file's name need not be UTF-8."""
+    return quote(path, safe="/: ", errors="surrogateescape")
 
 
 def real_path(root: Path, stored: str) -> str:

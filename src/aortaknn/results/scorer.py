@@ -104,7 +104,9 @@ class Scorer:
     def _written(self, raw: RawFilm, found: Analysis, staged: Outputs) -> FilmRecord:
         film, token, header = found.film, file_token(found.film.id), raw.radiograph.header
         record = FilmRecord(id=film.id, score=found.as_row(), note=self.note, pixel_digest=pixel_digest(film))
-        record.examination = header.examination if header else None
+        record.score["modality"] = header.acquisition.modality if header else None
+        if header:
+            record.examination, record.exposure = header.examination, header.exposure
         if (prediction := found.prediction) is None:
             record.score["reason"] = printable(record.score["reason"])
             return record

@@ -15,6 +15,7 @@ SCORE_COLUMNS = (
     *("threshold", "feature_set", "map", "status", "flags", "aac24_low", "aac24_high"),
     *("spacing_mm", "spacing_source", "landmarks_source", "model"),
     *REVIEW_COLUMNS,
+    "modality",
 )
 DEPOSIT_COLUMNS = (
     *("id", "deposit", "level", "wall", "area_mm2", "length_mm", "pixels", "row", "column", "probability"),
@@ -28,7 +29,10 @@ EXPLANATION_COLUMNS = (
 def score_rows(folder: ResultsFolder, films: Iterable[FilmSummary]) -> Iterable[Row]:
     """With the readers' results in the place of the automatic ones."""
     readings = folder.readings()
-    return (reviewed_score(film, readings.get(film.id)) | {"data": film.note or None} for film in films)
+    return (
+        reviewed_score(film, readings.get(film.id)) | {"modality": film.modality, "data": film.note or None}
+        for film in films
+    )
 
 
 def write_tables(folder: ResultsFolder, films: Sequence[FilmSummary]) -> None:
@@ -49,8 +53,9 @@ def write_tables(folder: ResultsFolder, films: Sequence[FilmSummary]) -> None:
 
 
 def _own_cells(film: FilmSummary) -> Row:
-    titles = _free_titles(tuple(title for title, _ in film.columns))
-    return dict(zip(titles, (cell for _, cell in film.columns), strict=True))
+    columns = [(title, cell) for title, cell in film.columns if title != "modality"]  # that one is merged
+    titles = _free_titles(tuple(title for title, _ in columns))
+    return dict(zip(titles, (cell for _, cell in columns), strict=True))
 
 
 @cache

@@ -12,6 +12,8 @@ from aortaknn.results.records import FilmSummary
 from aortaknn.results.tables import write_tables
 from aortaknn.results.training_sheet import write_training_sheet
 
+_MOST_TWINS_NAMED = 20
+
 
 def update_tables(folder: ResultsFolder, films: Sequence[FilmSummary]) -> list[str]:
     """Returns what to warn of."""
@@ -48,13 +50,12 @@ def scores_digest(films: Sequence[FilmSummary]) -> str:
 
 def cohort_warnings(films: Sequence[FilmSummary]) -> list[str]:
     """Of what shows only when the films are taken together."""
-    ids = defaultdict(list)
+    ids: dict[str | None, list[str]] = defaultdict(list)
     for film in films:
-        if film.image_checksum and not film.failure:
-            ids[film.image_checksum].append(film.id)
+        for mark in (film.pixel_digest, film.exposure, film.image_checksum):
+            ids[mark] += [film.id] if mark and not film.failure else []
     warnings = mixed_plane_warnings((film.id, film.plane) for film in films)
-    if twins := [same for same in ids.values() if len(same) > 1]:
-        warnings.append(
-            f"Images that have more than one row: {len(twins)}, such as that of {listing(twins[0])}."
-        )
+    if twins := list(dict.fromkeys(tuple(same) for same in ids.values() if len(same) > 1)):
+        each = "; of ".join(listing(same) for same in twins[:_MOST_TWINS_NAMED])
+        warnings.append(f"Images that have more than one row: {len(twins)}, such as that of {each}.")
     return warnings

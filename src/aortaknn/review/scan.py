@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from aortaknn._base.archives import is_file
 from aortaknn._base.digests import checksums
 from aortaknn._base.errors import InputError
 from aortaknn.detector import Model, analyse, load_model
@@ -47,7 +48,7 @@ class Scan:
         assert record.source is not None
         self.source, self._root = source, _ = record.source, folder.real_root
         row = replace(source.row_in(self._root), landmarks=None, mask=None)  # the record has the corners
-        if not Path(row.image).exists():
+        if not is_file(row.image):
             raise InputError(
                 f"{row.image}: no such file. If the films have moved, run `predict` or the workflow on them "
                 "again, into this folder. Your corrections are kept."

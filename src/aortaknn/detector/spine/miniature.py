@@ -24,7 +24,7 @@ class Miniature:
         film_size = np.array(radiograph.pixels.shape[::-1])
         grey = Image.fromarray(np.ascontiguousarray(radiograph.pixels, dtype=np.float32))
         valid = None if radiograph.valid is None else Image.fromarray(radiograph.valid).convert("L")
-        pixel = np.array(spacing_mm[::-1] if spacing_mm else (1.0, 1.0))
+        pixel = np.array((spacing_mm or radiograph.pixel_shape)[::-1])
         factor = math.ceil(film_size.max() / _LONGEST_SIDE)
         width, height = np.maximum(np.round(film_size * pixel / pixel.max() / factor), 1).astype(int).tolist()
         grey = grey.resize((width, height), Image.Resampling.BOX, reducing_gap=1.0)

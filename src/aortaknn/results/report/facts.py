@@ -6,6 +6,7 @@ from pathlib import Path
 
 from aortaknn._base.storage import read_json
 from aortaknn._base.tables import as_records, read_table
+from aortaknn.io.acquisition import is_dxa
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.readings import REVIEW_COLUMNS
 from aortaknn.results.records import FilmSummary, Row
@@ -50,6 +51,10 @@ class Facts:
     def mapped(self) -> list[Row]:
         """The scored rows that describe the folder's maps. A reader's result may be of an earlier model."""
         return [row for row in self.scored if row["model_automatic"] in (None, row["model"])]
+
+    @property
+    def dxa(self) -> list[Row]:
+        return [row for row in self.scored if is_dxa(row["modality"])]
 
     @property
     def held_out(self) -> bool:

@@ -7,6 +7,7 @@ from itertools import chain, zip_longest
 from typing import Any
 
 from aortaknn.io import file_token
+from aortaknn.io.acquisition import is_dxa
 from aortaknn.results.outputs import Outputs
 from aortaknn.results.report.facts import Facts, Row, has_failed, is_checked, is_independent, rows_of
 from aortaknn.results.report.readers import mean_total
@@ -32,6 +33,10 @@ class ListedFilm:
     @property
     def failed(self) -> bool:
         return has_failed(self.score)
+
+    @property
+    def is_dxa(self) -> bool:
+        return is_dxa(self.score["modality"])
 
     @property
     def flags(self) -> list[str]:

@@ -46,6 +46,11 @@ def _images(facts: Facts, cite: Citations) -> str:
             " They were read as lateral radiographs of the lumbar spine, in which the abdominal aorta lies "
             "in front of the vertebrae L1-L4."
         )
+    if facts.dxa:
+        text += (
+            f" Of the scored images, {len(facts.dxa):,} came from dual-energy X-ray absorptiometry (DXA), "
+            "for which the software has not been validated."
+        )
     spacings = (str(row["spacing_mm"]) for row in scored if row["spacing_mm"])
     if sizes := [float(mm) for spacing in spacings for mm in spacing.split("x")]:
         ends = dict.fromkeys(f"{mm:.3g}" for mm in (min(sizes), max(sizes)))

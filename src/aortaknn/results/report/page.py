@@ -15,6 +15,7 @@ from aortaknn.evaluation.jackknife import FEWEST_PATIENTS
 from aortaknn.film import VERTEBRAE
 from aortaknn.io.names import printable
 from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.left_out import left_out_rows
 from aortaknn.results.outputs import Outputs
 from aortaknn.results.records import FilmSummary
 from aortaknn.results.report import wording
@@ -37,6 +38,7 @@ SECTIONS = (
     Section("experiment", "Metrics", "contests"),
     Section("warnings", "Warnings", "warnings"),
     Section("list", "Films", "films"),
+    Section("left_out", "Left out", "left_out"),
     Section("films", "Pictures", "pictures"),
     Section("methods", "Methods", "methods"),
     Section("settings", "Settings", "provenance"),
@@ -49,6 +51,7 @@ def write_report(
     """Each section appears if the folder has its results. The page's links lead from the folder."""
     noticed = [*folder.index().warnings, *warnings, *(text for film in films for text in film.warnings)]
     contents = _contents(folder.outputs, read_facts(folder, films), noticed)
+    contents["left_out"] = left_out_rows(folder)
     sections = [section for section in SECTIONS if contents[section.needs]]
     page = _templates().get_template("report.html").stream(contents, sections=sections)
     with replacing(path) as scratch:

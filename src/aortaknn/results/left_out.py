@@ -1,0 +1,49 @@
+"""The files that `predict` found and did not score. Their table and their part of the report are views."""
+
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+from urllib.parse import unquote
+
+from aortaknn._base.archives import is_file
+from aortaknn._base.storage import real
+from aortaknn._base.tables import writing_rows
+from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.records import LeftOutFile, LeftOutFiles, Row, load, real_path
+
+COLUMNS = ("file", "reason", "same_as", "folder")
+
+
+def left_out_rows(folder: ResultsFolder) -> list[Row]:
+    return [
+        {
+            "file": unquote(one.name),
+            "reason": one.reason,
+            "same_as": one.same_as,
+            "folder": unquote(one.folder),
+        }
+        for one in _stored(folder)
+    ]
+
+
+def update_left_out(
+    folder: ResultsFolder, now: Sequence[LeftOutFile], searched: Iterable[Path], images: Iterable[str]
+) -> None:
+    """An earlier run's files stay listed, unless they lie where this run `searched`, or are its `images`."""
+    seen = {Path(real(path)) for path in (*searched, *map(Path, images))}
+    names = {one.name for one in now}
+    kept = [one for one in _stored(folder) if not _is_superseded(one, folder.real_root, seen, names)]
+    LeftOutFiles(sorted([*kept, *now], key=lambda one: (one.folder, one.name))).save(
+        folder.outputs.left_out_files
+    )
+    with folder.publishing("left_out") as staged, writing_rows(staged.left_out, COLUMNS) as write:
+        write(left_out_rows(folder))
+
+
+def _stored(folder: ResultsFolder) -> list[LeftOutFile]:
+    return (load(folder.outputs.left_out_files, LeftOutFiles) or LeftOutFiles()).files
+
+
+def _is_superseded(one: LeftOutFile, root: Path, seen: Collection[Path], names: Collection[str]) -> bool:
+    path = Path(real_path(root, f"{one.folder}/{one.name}"))
+    has_moved = one.name in names and not is_file(path)
+    return has_moved or any(place in seen for place in (path, *path.parents))
