@@ -15,6 +15,7 @@ from aortaknn.io.raw import read_row
 IMAGER, FACTOR = {"ImagerPixelSpacing": [0.2, 0.25]}, {"EstimatedRadiographicMagnificationFactor": 1.25}
 CR = {"Modality": "CR", "SOPClassUID": uid.ComputedRadiographyImageStorage}
 DISTANCES = {"DistanceSourceToDetector": 1000, "DistanceSourceToPatient": 800}
+MULTI_FRAME = uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage
 RAW = {"PresentationIntentType": "FOR PROCESSING", "PixelIntensityRelationship": "LIN"}
 
 
@@ -228,24 +229,29 @@ def test_raw_logarithmic_pixels_go_by_their_sign(pixels, dicom, photometric, sig
 def test_functional_groups_count_as_the_header_does(pixels, dicom, groups):
     def read(**macros):
         tags = {groups: [item(**{name: [macro] for name, macro in macros.items()})], "NumberOfFrames": 1}
-        return read_radiograph(path := dicom(pixels, SOPClassUID=multi_frame, **tags)), path
+        return read_radiograph(dicom(pixels, SOPClassUID=MULTI_FRAME, **tags))
 
-    multi_frame = uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage
-    measured, path = read(
-        PixelMeasuresSequence=item(PixelSpacing=[0.2, 0.3]),
-        PlanePositionSequence=item(ImagePositionPatient=[1, 2, 3]),
-        PlaneOrientationSequence=item(ImageOrientationPatient=[0, 1, 0, 0, 0, -1]),
-    )
+    measured = read(PixelMeasuresSequence=item(PixelSpacing=[0.2, 0.3]))
     assert measured.spacing_mm == (0.2, 0.3)
-    corner = sitk.ReadImage(path).TransformIndexToPhysicalPoint([63, 63, 0])
-    assert_allclose(measured.grid.to_world([63, 63]), corner)
-    enhanced, _ = read(
+    enhanced = read(
         FramePixelDataPropertiesSequence=item(**IMAGER),
         XRayGeometrySequence=item(**FACTOR),
         PixelValueTransformationSequence=item(RescaleSlope=2, RescaleIntercept=0),
     )
     assert enhanced.spacing_mm == (0.16, 0.2)
     assert_array_equal(enhanced.pixels, 2 * pixels)
+
+
+def test_functional_groups_place_a_film_as_itk_does(pixels, dicom):
+    shared = item(
+        PixelMeasuresSequence=[item(PixelSpacing=[0.2, 0.3])],
+        PlaneOrientationSequence=[item(ImageOrientationPatient=[0, 1, 0, 0, 0, -1])],
+    )
+    own = item(PlanePositionSequence=[item(ImagePositionPatient=[1, 2, 3])])
+    groups = {"SharedFunctionalGroupsSequence": [shared], "PerFrameFunctionalGroupsSequence": [own]}
+    path = dicom(pixels, SOPClassUID=MULTI_FRAME, NumberOfFrames=1, **groups)
+    corner = sitk.ReadImage(path).TransformIndexToPhysicalPoint([63, 63, 0])
+    assert_allclose(read_radiograph(path).grid.to_world([63, 63]), corner)
 
 
 @pytest.mark.parametrize(

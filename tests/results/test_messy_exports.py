@@ -64,8 +64,9 @@ def test_every_file_is_scored_or_listed_with_its_reason(model, export, tmp_path)
         sorted(listed, key=lambda row: row["file"]), expected, strict=True
     ):
         assert (row["file"], row["same_as"]) == (name, same_as) and reason in row["reason"]
-        assert row["reason"] in report and name.lstrip("'").replace("<b>", "&lt;b&gt;") in report
+        assert row["reason"][1:] in report and name.lstrip("'").replace("<b>", "&lt;b&gt;") in report
     assert len(outcome.left_out) == 7 and "1 film is a DXA scan" in report and "absorptiometry" in report
+    assert "2 could not be read, and may hold films" in report
     folder = ResultsFolder(out)
     assert Scan(folder, folder.record("P2.zip/IM1")).automatic.corners
 

@@ -104,7 +104,11 @@ def test_a_cohort_that_moves_with_its_corners_or_gains_a_link_is_followed(model,
     (tmp_path / "landmarks").rename(tmp_path / "moved/landmarks")
     assert predict(model, moved, out).skipped == ["sim0001"]
     (moved / "a link.dcm").symlink_to(moved / "sim0001.dcm")
-    assert [row["id"] for row in predict(model, moved, out).scores] == ["a link", "sim0001"]
+    outcome = predict(model, moved, out)
+    assert [row["id"] for row in outcome.scores] == ["sim0001"] and list(outcome.left_out) == [
+        str(moved / "a link.dcm")
+    ]
+    assert "stays" not in outcome.warnings[0]
 
 
 def test_another_image_at_a_films_path_sets_its_result_aside_and_says_so_once(model, sheet, tmp_path):

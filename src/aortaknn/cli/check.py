@@ -31,8 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         f"It prints the CSV {','.join(_COLUMNS)}, and sends problems to stderr. A missing pixel size and a "
         "study that cannot train are the warnings that --strict counts. Others include one image under two "
-        "patients, a mask that lies partly outside its region, an implausible pixel size or setting, a mix of "
-        "magnified and true sizes, and a film that looks inverted."
+        "patients, a mask that lies partly outside its region, an implausible pixel size or setting, a mix "
+        "of magnified and true sizes, and a film that looks inverted."
     )
     parser.add_argument("sheet", metavar="SHEET", type=Path, help="the sample sheet: CSV, TSV or xlsx")
     parser.add_argument(

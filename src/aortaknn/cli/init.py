@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--add",
         action="store_true",
-        help="add a row for each film that DIR's CSV or TSV sheet lacks, even a deleted one, and change nothing else",
+        help="add a row for each film that DIR's CSV or TSV sheet lacks, and change nothing else",
     )
 
 

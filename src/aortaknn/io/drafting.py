@@ -35,19 +35,19 @@ def draft_rows(
     if not sources:
         return [], {}, []
     listed = {os.path.realpath(path) for row in present for path in row.files}
-    files, left_out = _among_images(sources)
-    left_out |= sort_out(
+    files, refused = _among_images(sources)
+    left_out = sort_out(
         dict.fromkeys(files, sources["image"]),
         lambda path: os.path.realpath(path) in listed,
         trusts_suffix=False,
     )
     images = {path for path in files if path not in left_out or left_out[path].is_image}
-    if not images and all(why.reason == NO_IMAGE for why in left_out.values()):
+    if not (images or refused) and all(why.reason == NO_IMAGE for why in left_out.values()):
         raise InputError(f"{sources['image']}: it holds no DICOM, PNG, TIFF, JPEG, NIfTI or NRRD image.")
     if _are_side_by_side(sources):  # what is no image may be an annotation
         left_out = {path: why for path, why in left_out.items() if path in images}
     misnamed = [path for path in images if path not in left_out and printable(str(path)) != str(path)]
-    left_out |= dict.fromkeys(sorted(misnamed), LeftOut("its name is not UTF-8. Rename it"))
+    left_out |= refused | dict.fromkeys(sorted(misnamed), LeftOut("its name is not UTF-8. Rename it"))
     films = {path: name for path, name in files.items() if path in images and path not in left_out}
     left_out = {path: why for path, why in left_out.items() if os.path.realpath(path) not in listed}
     notes = notes_on(left_out)

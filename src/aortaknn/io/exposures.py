@@ -52,11 +52,11 @@ def _patient_and_day(header: Header) -> tuple[str, str]:
 
 def _rank(path: Path, header: Header | None) -> tuple[object, ...]:
     """The processed film is the one that readers see, and of the kind that the detector learnt from."""
-    is_zipped = on_disk(path) != path
+    plainness = path.is_symlink(), on_disk(path) != path, len(path.name), path
     if header is None:
-        return is_zipped, path
+        return plainness
     made, (rows, columns) = header.acquisition, header.shape
-    return made.is_raw, made.is_lossy, made.is_derived, -rows * columns, is_zipped, len(path.name), path
+    return made.is_raw, made.is_lossy, made.is_derived, -rows * columns, plainness
 
 
 def _is_readable(path: Path) -> bool:

@@ -33,10 +33,11 @@ _SMALLEST_FILM = 64  # pixels a side
 class LeftOut:
     reason: str  # a clause in fixed words, which quotes no header
     same_as: Path | None = None  # the film that stands for it
+    is_unread: bool = False  # it could not be looked into, and may hold films
 
     @property
     def is_image(self) -> bool:
-        return self.reason not in (NO_IMAGE, _DAMAGED, _ANOTHER_ARCHIVE)
+        return not self.is_unread and self.reason != NO_IMAGE
 
 
 def with_zipped(files: Iterable[Path]) -> tuple[list[Path], dict[Path, LeftOut]]:
@@ -45,7 +46,7 @@ def with_zipped(files: Iterable[Path]) -> tuple[list[Path], dict[Path, LeftOut]]
     for path in files:
         within, refused = unpacked(path) if is_archive(path) else ([path], {})
         found += within
-        left_out |= {place: LeftOut(reason) for place, reason in refused.items()}
+        left_out |= {place: LeftOut(reason, is_unread=True) for place, reason in refused.items()}
     return sorted(found), left_out
 
 
@@ -68,7 +69,7 @@ def sort_out(
         elif kind in PICTURES and files[path] in with_dicom and _comes_with_export(path, files[path], discs):
             reason = _WITH_EXPORT
         if reason:
-            left_out[path] = LeftOut(reason)
+            left_out[path] = LeftOut(reason, is_unread=reason in (_DAMAGED, _ANOTHER_ARCHIVE))
         elif kind != "unreadable":
             films[path] = header
     left_out |= {path: LeftOut(_COPY, film) for path, film in copies(films, is_taken).items()}

@@ -81,6 +81,7 @@ class Gathering:
                 quoted(path.relative_to(self._found_in[path]).as_posix()),
                 why.reason,
                 ids.get(why.same_as) if why.same_as else None,
+                why.is_unread,
             )
             for path, why in self.left_out.items()
         ]
@@ -105,7 +106,8 @@ class Gathering:
             if all(why and why.reason == NO_IMAGE for why in own):
                 raise InputError(f"{place} holds no image. {FORMATS}")
         for path, why in self.left_out.items():
-            for id in self._known.get(real(path), ()):
+            is_link = why.same_as and real(why.same_as) == real(path)
+            for id in () if is_link else self._known.get(real(path), ()):
                 stays = f"{why.reason}. The row {id!r}, from an earlier run with that path, stays as it was"
                 self.left_out[path] = replace(why, reason=stays)
         self.warnings += notes_on(self.left_out)

@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
+from msgspec.structs import asdict
+
 from aortaknn._base.archives import is_file
 from aortaknn._base.storage import real
 from aortaknn._base.tables import writing_rows
@@ -15,13 +17,7 @@ COLUMNS = ("file", "reason", "same_as", "folder")
 
 def left_out_rows(folder: ResultsFolder) -> list[Row]:
     return [
-        {
-            "file": unquote(one.name),
-            "reason": one.reason,
-            "same_as": one.same_as,
-            "folder": unquote(one.folder),
-        }
-        for one in _stored(folder)
+        asdict(one) | {"file": unquote(one.name), "folder": unquote(one.folder)} for one in _stored(folder)
     ]
 
 

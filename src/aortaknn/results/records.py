@@ -107,6 +107,7 @@ class LeftOutFile(Struct):
     name: str  # its path in there, quoted likewise
     reason: str
     same_as: str | None = None  # the id of the film that stands for it
+    is_unread: bool = False  # it could not be looked into, and may hold films
 
 
 class LeftOutFiles(Stored):
