@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pydicom import Dataset
+    from pydicom.tag import BaseTag
 
 _FUNCTIONAL_GROUPS = ("PerFrameFunctionalGroupsSequence", "SharedFunctionalGroupsSequence")
 
@@ -39,9 +41,19 @@ def numbers(dataset: "Dataset", tag: str) -> list[float]:
     return found if all(map(math.isfinite, found)) else []
 
 
-def _own(dataset: "Dataset", tag: Any) -> list[Any]:
+@cache
+def _number(tag: str | int) -> "BaseTag":
+    """pydicom is slow to look up a keyword, and a cohort's headers are asked for many."""
+    from pydicom.tag import Tag
+
+    return Tag(tag)
+
+
+def _own(dataset: "Dataset", tag: str | int) -> list[Any]:
+    if (number := _number(tag)) not in dataset:
+        return []
     try:
-        value = dataset[tag].value if tag in dataset else None
+        value = dataset[number].value
     except Exception:  # pydicom parses on first use, and each kind of fault has its own class
         return []
     if value is None or value == "":

@@ -46,7 +46,8 @@ class Batch:
     def __init__(self, scorer: Scorer, given: Gathering) -> None:
         self._scorer, self._given, self._folder = scorer, given, given.folder
         self._outcome = Outcome(
-            warnings=given.warnings, left_out={str(path): why.reason for path, why in given.left_out.items()}
+            warnings=given.warnings,
+            left_out={str(path): why.reason for path, why in given.found.left_out.items()},
         )
 
     def run(self, cores: int | None, progress: bool) -> Outcome:

@@ -1,26 +1,26 @@
 """What `predict` is given, sheets, images and folders, as one task for each film."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from aortaknn._base.archives import is_archive, is_file
+from aortaknn._base.archives import is_file
 from aortaknn._base.digests import checksums
 from aortaknn._base.errors import InputError
 from aortaknn._base.storage import real, way_to
 from aortaknn.evaluation.readings import is_grade
 from aortaknn.io import SheetRow, file_token
-from aortaknn.io.folders import FORMATS, SHEET_SUFFIXES, files_in, film_ids
+from aortaknn.io.folders import SHEET_SUFFIXES, film_ids
 from aortaknn.io.header import header_at
 from aortaknn.io.names import folded
 from aortaknn.io.sheet import OwnColumns, Sheet, parse_sheet
-from aortaknn.io.sorting import NO_IMAGE, LeftOut, notes_on, sort_out, with_zipped
+from aortaknn.io.sorting import notes_on
 from aortaknn.results.folder import ResultsFolder
-from aortaknn.results.outputs import Outputs
-from aortaknn.results.records import LeftOutFile, quoted, real_path, stored_path, with_paths
+from aortaknn.results.records import real_path, with_paths
 from aortaknn.results.scorer import Task
+from aortaknn.results.searching import Search, search
 
 _KEPT_SPACING = "Some films keep the pixel size of an earlier --spacing-mm. If that was wrong, give another."
 
@@ -36,18 +36,14 @@ class Gathering:
     columns: dict[str, OwnColumns] = field(default_factory=dict)  # of the films that came in a sheet
     missing: dict[str, str] = field(default_factory=dict)  # id → why. A typing slip must not get a row
     warnings: list[str] = field(default_factory=list)
-    searched: list[Path] = field(default_factory=list)  # the folders and archives among what was given
-    left_out: dict[Path, LeftOut] = field(default_factory=dict)
-    _found_in: dict[Path, Path] = field(
-        default_factory=dict
-    )  # each file there → the folder that its id leads from
+    found: Search = field(default_factory=Search)  # in the folders and archives among what was given
 
     def of(self, paths: Sequence[Path]) -> "Gathering":
         if self.anterior not in (None, "left", "right"):
             raise InputError(f"anterior is {self.anterior!r}. Write left or right.")
-        self.searched = [path for path in paths if path.is_dir() or is_archive(path)]
-        films = self._search(named=set(paths))
-        for sheet in (self._named(films[path]) if path in films else self._sheet(path) for path in paths):
+        self.found = search(paths, self._has_score)
+        self._note_left_out()
+        for sheet in map(self._sheet, paths):
             if sheet.in_doubt:
                 raise InputError("\n".join(sheet.complaints))
             self.columns |= sheet.own_columns
@@ -64,6 +60,8 @@ class Gathering:
         return self
 
     def _sheet(self, path: Path) -> Sheet:
+        if path in self.found.films:
+            return self._named(self.found.films[path])
         if path.suffix.lower() in SHEET_SUFFIXES:
             self.warnings += _unused_truth(path, sheet := parse_sheet(path))
             return sheet
@@ -72,53 +70,13 @@ class Gathering:
         self.missing[film_ids({path: path.name})[path]] = f"{path}: no such file or folder."
         return Sheet()
 
-    def left_out_files(self) -> list[LeftOutFile]:
-        """As the folder of results keeps them."""
-        ids = {Path(task.row.image): task.row.id for task in self.tasks.values()}
-        return [
-            LeftOutFile(
-                stored_path(self.folder.real_root, self._found_in[path]),
-                quoted(path.relative_to(self._found_in[path]).as_posix()),
-                why.reason,
-                ids.get(why.same_as) if why.same_as else None,
-                why.is_unread,
-            )
-            for path, why in self.left_out.items()
-        ]
-
-    def _search(self, named: Collection[Path]) -> dict[Path, dict[Path, str]]:
-        """Each searched place's films, with their paths from it. Copies are sought in all places together."""
-        contents = {}
-        for place in self.searched:
-            folder = place if place.is_dir() else place.parent  # an archive's name is part of its films' ids
-            on_disk = (
-                files_in(place, lambda inner: Outputs(inner).written_files()) if place.is_dir() else [place]
-            )
-            files, refused = with_zipped(on_disk)
-            contents[place] = _without_zipped_results(files)
-            self._found_in |= dict.fromkeys([*contents[place], *refused], folder)
-            self.left_out |= refused
-        files = [path for path in self._found_in if path not in self.left_out]
-        sorted_out = sort_out({path: self._found_in[path] for path in files}, self._has_score)
-        self.left_out |= {path: why for path, why in sorted_out.items() if path not in named}
-        for place in self.searched:
-            own = (self.left_out.get(path) for path in self._found_in if path.is_relative_to(place))
-            if all(why and why.reason == NO_IMAGE for why in own):
-                raise InputError(f"{place} holds no image. {FORMATS}")
-        for path, why in self.left_out.items():
+    def _note_left_out(self) -> None:
+        for path, why in self.found.left_out.items():
             is_link = why.same_as and real(why.same_as) == real(path)
             for id in () if is_link else self._known.get(real(path), ()):
                 stays = f"{why.reason}. The row {id!r}, from an earlier run with that path, stays as it was"
-                self.left_out[path] = replace(why, reason=stays)
-        self.warnings += notes_on(self.left_out)
-        return {
-            place: {
-                path: path.relative_to(self._found_in[path]).as_posix()
-                for path in files
-                if path not in sorted_out
-            }
-            for place, files in contents.items()
-        }
+                self.found.left_out[path] = replace(why, reason=stays)
+        self.warnings += notes_on(self.found.left_out)
 
     def _has_score(self, image: Path) -> bool:
         records = map(self.folder.record, self._known.get(real(image), ()))
@@ -210,11 +168,3 @@ def _unused_truth(path: Path, sheet: Sheet) -> list[str]:
         f"{path} holds {kinds}, which `predict` does not use. To compare the scores with them, give this "
         "folder and sheet to `aortaknn evaluate`."
     ]
-
-
-def _without_zipped_results(files: list[Path]) -> list[Path]:
-    """A folder of results that was zipped to be sent is full of pictures, and none of them is a film."""
-    index = Outputs("").index
-    results = [Outputs(path.parents[len(index.parts) - 1]) for path in files if path.match(index.as_posix())]
-    ours = {folder for outputs in results for folder in outputs.own_folders}
-    return [path for path in files if ours.isdisjoint(path.parents)]

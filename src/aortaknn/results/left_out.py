@@ -1,6 +1,6 @@
 """The files that `predict` found and did not score. Their table and their part of the report are views."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -11,6 +11,7 @@ from aortaknn._base.storage import real
 from aortaknn._base.tables import writing_rows
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.records import LeftOutFile, LeftOutFiles, Row, load, real_path
+from aortaknn.results.searching import Search
 
 COLUMNS = ("file", "reason", "same_as", "folder")
 
@@ -21,11 +22,10 @@ def left_out_rows(folder: ResultsFolder) -> list[Row]:
     ]
 
 
-def update_left_out(
-    folder: ResultsFolder, now: Sequence[LeftOutFile], searched: Iterable[Path], images: Iterable[str]
-) -> None:
-    """An earlier run's files stay listed, unless they lie where this run `searched`, or are its `images`."""
-    seen = {Path(real(path)) for path in (*searched, *map(Path, images))}
+def update_left_out(folder: ResultsFolder, found: Search, ids: Mapping[Path, str]) -> None:
+    """An earlier run's files stay listed, unless this one has searched their folder or scored them."""
+    now = found.left_out_files(folder.real_root, ids)
+    seen = {Path(real(path)) for path in (*found.films, *ids)}
     names = {one.name for one in now}
     kept = [one for one in _stored(folder) if not _is_superseded(one, folder.real_root, seen, names)]
     LeftOutFiles(sorted([*kept, *now], key=lambda one: (one.folder, one.name))).save(

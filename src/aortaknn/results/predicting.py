@@ -115,7 +115,7 @@ def predict(
     folder.custody.note_inputs([*paths, *(path for row in rows for path in row.files)])
     enrol(folder, rows)
     with folder.lock:
-        update_left_out(folder, given.left_out_files(), given.searched, (row.image for row in rows))
+        update_left_out(folder, given.found, {Path(row.image): row.id for row in rows})
     digest = model_digest(model)
     model_file = (
         None if is_bundled or digest == model_digest(load_model()) else folder.outputs.used_model(digest)
