@@ -6,28 +6,21 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from aortaknn._base.archives import is_file
 from aortaknn._base.digests import checksums
 from aortaknn._base.errors import InputError
 from aortaknn._base.storage import real, way_to
 from aortaknn.evaluation.readings import is_grade
 from aortaknn.io import SheetRow, file_token
-from aortaknn.io.folders import (
-    FORMATS,
-    IMAGE_SUFFIX,
-    SHEET_SUFFIXES,
-    files_in,
-    film_ids,
-    holds_image,
-    no_image_notes,
-)
+from aortaknn.io.folders import SHEET_SUFFIXES, film_ids
 from aortaknn.io.header import header_at
-from aortaknn.io.names import folded, printable
+from aortaknn.io.names import folded
 from aortaknn.io.sheet import OwnColumns, Sheet, parse_sheet
-from aortaknn.io.views import left_out
+from aortaknn.io.sorting import notes_on
 from aortaknn.results.folder import ResultsFolder
-from aortaknn.results.outputs import Outputs
 from aortaknn.results.records import real_path, with_paths
 from aortaknn.results.scorer import Task
+from aortaknn.results.searching import Search, search
 
 _KEPT_SPACING = "Some films keep the pixel size of an earlier --spacing-mm. If that was wrong, give another."
 
@@ -43,10 +36,13 @@ class Gathering:
     columns: dict[str, OwnColumns] = field(default_factory=dict)  # of the films that came in a sheet
     missing: dict[str, str] = field(default_factory=dict)  # id → why. A typing slip must not get a row
     warnings: list[str] = field(default_factory=list)
+    found: Search = field(default_factory=Search)  # in the folders and archives among what was given
 
     def of(self, paths: Sequence[Path]) -> "Gathering":
         if self.anterior not in (None, "left", "right"):
             raise InputError(f"anterior is {self.anterior!r}. Write left or right.")
+        self.found = search(paths, self._has_score)
+        self._note_left_out()
         for sheet in map(self._sheet, paths):
             if sheet.in_doubt:
                 raise InputError("\n".join(sheet.complaints))
@@ -64,30 +60,27 @@ class Gathering:
         return self
 
     def _sheet(self, path: Path) -> Sheet:
-        if path.is_dir():
-            return self._named(self._laterals_in(path))
+        if path in self.found.films:
+            return self._named(self.found.films[path])
         if path.suffix.lower() in SHEET_SUFFIXES:
             self.warnings += _unused_truth(path, sheet := parse_sheet(path))
             return sheet
-        if path.exists():
+        if is_file(path):
             return self._named({path: path.name})
         self.missing[film_ids({path: path.name})[path]] = f"{path}: no such file or folder."
         return Sheet()
 
-    def _laterals_in(self, folder: Path) -> dict[Path, str]:
-        """Each with its path from `folder`."""
-        files = sorted(files_in(folder, lambda place: Outputs(place).written_files()))
-        names = {path: path.relative_to(folder).as_posix() for path in files if _is_image(path)}
-        if not names:
-            raise InputError(f"{folder} holds no image. {FORMATS}")
-        notes = no_image_notes([path for path in files if path not in names])
-        for path, reason in left_out(list(names), folder).items():
-            del names[path]
-            self.warnings.append(f"{printable(str(path))} was left out: {reason}.")
-            for id in self._known.get(real(path), ()):
-                self.warnings[-1] += f" The row {id!r}, from an earlier run with that path, stays as it was."
-        self.warnings += notes
-        return names
+    def _note_left_out(self) -> None:
+        for path, why in self.found.left_out.items():
+            is_link = why.same_as and real(why.same_as) == real(path)
+            for id in () if is_link else self._known.get(real(path), ()):
+                stays = f"{why.reason}. The row {id!r}, from an earlier run with that path, stays as it was"
+                self.found.left_out[path] = replace(why, reason=stays)
+        self.warnings += notes_on(self.found.left_out)
+
+    def _has_score(self, image: Path) -> bool:
+        records = map(self.folder.record, self._known.get(real(image), ()))
+        return any(record and not record.is_unreadable for record in records)
 
     def _named(self, names: dict[Path, str]) -> Sheet:
         """A film is known by its path or, once it has left that, by its content."""
@@ -120,7 +113,7 @@ class Gathering:
     @cached_property
     def _vanished(self) -> set[str]:
         """The known images that have left their paths."""
-        return {image for image in self._known if not os.path.lexists(image)}
+        return {image for image in self._known if not (os.path.lexists(image) or is_file(image))}
 
     def _task(self, row: SheetRow, sheet: Sheet) -> Task:
         row, spacing, side = replace(row, mask=None), self.spacing_mm, None
@@ -175,10 +168,3 @@ def _unused_truth(path: Path, sheet: Sheet) -> list[str]:
         f"{path} holds {kinds}, which `predict` does not use. To compare the scores with them, give this "
         "folder and sheet to `aortaknn evaluate`."
     ]
-
-
-def _is_image(path: Path) -> bool:
-    """A file that is only named as an image is kept, so that it fails by name."""
-    if path.suffix.lower() in SHEET_SUFFIXES:
-        return False
-    return bool(IMAGE_SUFFIX.search(path.name)) or holds_image(path)
