@@ -14,6 +14,7 @@ from aortaknn.detector.locating import check_scale, located
 from aortaknn.detector.model import Model, Prediction
 from aortaknn.detector.model_file import load_model
 from aortaknn.detector.pictures.overlay import draw_overlay
+from aortaknn.detector.upright import predict_upright
 from aortaknn.film import Film
 from aortaknn.io.raw import RawFilm, given_film
 from aortaknn.io.sheet import format_spacing
@@ -93,6 +94,8 @@ class Analysis:
             "spacing_mm": format_spacing(self.film.spacing_mm) or None,
             "spacing_source": self.film.origins.spacing,
             "landmarks_source": self.film.origins.landmarks,
+            "turned_degrees": 90 * self.film.turns,
+            "inverted": "yes" if self.film.inverted else "no",
         }
 
     def overlay(self) -> Image.Image:
@@ -122,7 +125,7 @@ def analyse(
     Parameters
     ----------
     image : path, array, pydicom Dataset or Radiograph
-        An array is (rows, columns), or has colours last, with dense tissue bright.
+        An array is (rows, columns), or has colours last. It may lie any way up, or be a negative.
     model : Model or path, optional
         By default, the bundled model.
     spacing_mm : float or (row, column), optional
@@ -150,7 +153,7 @@ def analyse(
         nothing = score_film(film, np.zeros_like(film.region))
         return Analysis(film, nothing, ["no_spine"], reason=_why_no_spine(raw), note=note)
     check_scale(film, raw, model.read_options)
-    prediction = model.predict(film)
+    prediction = predict_upright(model, film)
     low, high = score_range(film, prediction)
     flags = film_flags(place, prediction, [category(end, model.category_cutoffs) for end in (low, high)])
     warnings = (*_assumptions(raw, film), *prediction.warnings)
@@ -162,8 +165,8 @@ def _why_no_spine(raw: RawFilm) -> str:
     if not raw.finds_landmarks:
         return f"Row {raw.row.id!r}: this model needs landmarks. Give them in a sheet, or let them be found."
     return (
-        f"Row {raw.row.id!r}: no lateral lumbar spine was found in {raw.row.image}. If it shows one, head up "
-        "and with bone bright, give its corners: in a sheet's landmarks column, or as `corners`."
+        f"Row {raw.row.id!r}: no lateral lumbar spine was found in {raw.row.image}. If it shows one, "
+        "give its corners: in a sheet's landmarks column, or as `corners`."
     )
 
 

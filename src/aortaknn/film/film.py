@@ -1,12 +1,13 @@
 """One radiograph with everything known about it, on the image's own pixel grid."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from aortaknn.film.frame import SpineFrame
+from aortaknn.film.turning import turned_image, turned_points, upright_side
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,13 @@ class Film:
     region: np.ndarray  # bool, never empty: the pixels to consider
     mask: np.ndarray | None = None  # bool, inside the region: the annotated calcium
     landmarks: np.ndarray | None = None  # (vertebra, corner, (x, y)) in pixels
-    anterior: str = "left"  # where the belly is in the image
+    anterior: str = "left"  # where the belly is in the image; in one on its side, once it is upright
     warnings: tuple[str, ...] = ()
     origins: Origins = Origins()
     looks_inverted: bool = False  # its bone seems dark
     hidden: np.ndarray | None = None  # bool: where a border, padding or a painted box covers the band
+    turns: int = 0  # the quarter turns clockwise that would put its head at the top
+    inverted: bool = False  # the image is a negative, and `pixels` are its positive
 
     @cached_property
     def frame(self) -> SpineFrame | None:
@@ -43,6 +46,23 @@ class Film:
     @property
     def pixel_mm2(self) -> float | None:
         return None if self.spacing_mm is None else self.spacing_mm[0] * self.spacing_mm[1]
+
+    def upright(self) -> "Film":
+        """The film with its head at the top, and so no longer on the image's own grid."""
+        turns, shape, spacing = self.turns, self.pixels.shape, self.spacing_mm
+        if not turns:
+            return self
+        return replace(
+            self,
+            pixels=turned_image(self.pixels, turns),
+            spacing_mm=spacing[::-1] if spacing and turns % 2 else spacing,
+            region=turned_image(self.region, turns),
+            mask=None if self.mask is None else turned_image(self.mask, turns),
+            landmarks=None if self.landmarks is None else turned_points(self.landmarks, turns, shape),
+            anterior=upright_side(self.anterior, turns),
+            hidden=None if self.hidden is None else turned_image(self.hidden, turns),
+            turns=0,
+        )
 
 
 def pixel_weights(pixel_mm2: Sequence[float | None]) -> np.ndarray:

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.polynomial import Polynomial
 from numpy.typing import ArrayLike
 
+from aortaknn.film.turning import belly_side, spine_turns
+
 VERTEBRAE = ("L1", "L2", "L3", "L4")
 CORNERS = ("anterior_superior", "anterior_inferior", "posterior_superior", "posterior_inferior")
 
@@ -15,8 +17,8 @@ _BLOCK = 96  # pixels a side
 
 
 def anterior_side(landmarks: np.ndarray) -> str:
-    """'left' or 'right': where the anterior corners lie in the image."""
-    return "left" if landmarks[:, :2, 0].mean() < landmarks[:, 2:, 0].mean() else "right"
+    """'left' or 'right': where the anterior corners lie in the image, as `belly_side` means it."""
+    return belly_side((landmarks[:, :2] - landmarks[:, 2:]).mean(axis=(0, 1)), spine_turns(landmarks))
 
 
 def body_depth_mm(landmarks: np.ndarray, spacing_mm: tuple[float, float]) -> float:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from aortaknn._base.digests import digest
 from aortaknn._base.errors import InputError
+from aortaknn.film.turning import belly_side, turns_to_upright
 from aortaknn.io.guards import reading
 from aortaknn.io.kinds import kind_of
 from aortaknn.io.sheet import format_spacing
@@ -23,8 +24,7 @@ if TYPE_CHECKING:
 _SPACING_TAGS = ("PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing")
 _MOST_MAGNIFIED = 2.0  # a lateral spine has 1.1 to 1.4
 _LUNAR = re.compile(r"lunar|idxa|prodigy", re.IGNORECASE)
-_TO_BELLY_OR_BACK = re.compile(r"([AP])[LRHF]*")  # further letters refine the first
-_SIDES = {"A": "right", "P": "left"}  # where the belly is, by where the rows lead
+_DIRECTION = re.compile(r"([APLRHF])[APLRHF]*")  # further letters refine the first
 # SOP classes. ITK takes the detector's pixel size for CR, DX, mammography, angiography and fluoroscopy.
 _PROJECTIONS = re.compile(r"1\.2\.840\.10008\.5\.1\.4\.1\.1\.(1(\.[123](\.1)?)?|12\.[12])")
 SECONDARY_CAPTURE = "1.2.840.10008.5.1.4.1.1.7"
@@ -45,6 +45,7 @@ class Header:
     grid: Grid
     states_position: bool
     anterior: str | None
+    turns: int  # the quarter turns clockwise that put the head at the top; 0 if it does not say
     study: str  # its UID, or nothing
 
     @property
@@ -70,7 +71,7 @@ def read_header(dataset: "Dataset") -> Header:
         _scale(dataset, spacings),
         _grid(dataset, position, spacings),
         len(position) == 3,
-        _anterior(dataset),
+        *_orientation(dataset),
         text(dataset, "StudyInstanceUID"),
     )
 
@@ -110,10 +111,17 @@ def numbers(dataset: "Dataset", tag: str) -> list[float]:
     return found if all(map(math.isfinite, found)) else []
 
 
-def _anterior(dataset: "Dataset") -> str | None:
-    """Laterals often say L\\F like a frontal view, which tells nothing."""
-    along_rows = str([*values(dataset, "PatientOrientation"), ""][0]).strip().upper()
-    return _SIDES[found[1]] if (found := _TO_BELLY_OR_BACK.fullmatch(along_rows)) else None
+def _orientation(dataset: "Dataset") -> tuple[str | None, int]:
+    """The belly's side, and the turns. Laterals often say L\\F like a frontal view, which gives no side."""
+    stated = [*values(dataset, "PatientOrientation"), "", ""][:2]  # where x leads, and where y does
+    letters = [
+        found[1] if (found := _DIRECTION.fullmatch(str(one).strip().upper())) else "" for one in stated
+    ]
+    to_feet, to_belly = (
+        [(letter == toward) - (letter == away) for letter in letters] for toward, away in ("FH", "AP")
+    )
+    turns = turns_to_upright(to_feet)
+    return belly_side(to_belly, turns) if to_belly[turns % 2] else None, turns
 
 
 def _scale(dataset: "Dataset", spacings: dict[str, Size]) -> Scale | None:

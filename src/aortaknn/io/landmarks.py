@@ -10,6 +10,7 @@ import numpy as np
 from aortaknn._base.errors import InputError
 from aortaknn._base.storage import StrPath, write_text
 from aortaknn.film import CORNERS, VERTEBRAE
+from aortaknn.film.turning import spine_turns
 from aortaknn.io import markups
 from aortaknn.io.belonging import Target
 from aortaknn.io.corner_names import NAMES, corner_named, vertebra_named
@@ -17,7 +18,7 @@ from aortaknn.io.documents import labelme_warnings, load_json, load_xml
 from aortaknn.io.guards import MAX_SHEET_BYTES, check_limit, reading
 from aortaknn.io.kinds import kind_of
 from aortaknn.io.markups import Point
-from aortaknn.io.projecting import ADULT_SPINE_MM, in_image, project, spine_length
+from aortaknn.io.projecting import ADULT_SPINE_MM, fit_better_transposed, in_image, project, spine_length
 from aortaknn.io.radiograph import Radiograph
 from aortaknn.io.spreadsheet import read_spreadsheet
 
@@ -52,7 +53,7 @@ def read_landmarks(
     Raises
     ------
     InputError
-        For missing or swapped corners, a spine that runs across the image, or an impossible length. A
+        For missing or swapped corners, x and y that are clearly swapped, or an impossible length. A
         coordinate such as `1,010` is refused unless the file's other numbers settle what it means.
 
     Notes
@@ -81,6 +82,11 @@ def check_landmarks(
     _check_order(landmarks)
     if not in_image(landmarks, shape).any():
         raise InputError(f"all landmarks lie outside the image of {shape[0]} × {shape[1]} pixels.")
+    if spine_turns(landmarks) % 2 and fit_better_transposed(landmarks, radiograph.pixels):
+        raise InputError(
+            "the spine runs across the image, and misses its vertebrae. Are x (the column) and y (the row) "
+            "swapped?"
+        )
     if spacing_mm and not _SPINE_MM[0] <= (length := spine_length(landmarks, spacing_mm)) <= _SPINE_MM[1]:
         raise InputError(
             f"L1 to L4 would be {length:.0f} mm long, and an adult's are about {ADULT_SPINE_MM:.0f}. "
@@ -173,7 +179,7 @@ def _arrange(points: Iterable[Point]) -> np.ndarray:
 
 
 def _check_order(landmarks: np.ndarray) -> None:
-    """Swapped names would bend the spine's frame silently. The film may be stored either way up."""
+    """Swapped names would bend the spine's frame silently. The film may be stored any way up."""
     centres = landmarks.mean(axis=1)
     down = centres[-1] - centres[0]
     forward = (landmarks[:, :2] - landmarks[:, 2:]).mean(axis=(0, 1))
@@ -184,8 +190,3 @@ def _check_order(landmarks: np.ndarray) -> None:
             raise InputError(f"the superior and inferior corners of {vertebra} are swapped or coincide.")
         if ((corners[:2] - corners[2:]) @ forward <= 0).any():
             raise InputError(f"the anterior and posterior corners of {vertebra} are swapped or coincide.")
-    if abs(down[0]) > 2 * abs(down[1]):
-        raise InputError(
-            "the spine runs across the image. Are x (the column) and y (the row) swapped? "
-            "If the film lies on its side, turn it upright."
-        )

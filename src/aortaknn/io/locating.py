@@ -5,14 +5,20 @@ import numpy as np
 from aortaknn._base.errors import InputError
 from aortaknn.film import Film, SpineFrame, anterior_side
 from aortaknn.film.film import Origins
+from aortaknn.film.turning import spine_turns
 from aortaknn.io.borders import band_inside_borders, inside_borders, painted_boxes
 from aortaknn.io.options import ReadOptions
 from aortaknn.io.quality import looks_inverted
 from aortaknn.io.raw import RawFilm
 
 
-def locate(raw: RawFilm, options: ReadOptions, landmarks_source: str = "given") -> Film:
-    """The film without its truth. Corners from elsewhere go in `raw.landmarks`, with their source named."""
+def locate(
+    raw: RawFilm, options: ReadOptions, landmarks_source: str = "given", *, is_positive: bool = False
+) -> Film:
+    """The film without its truth. Corners from elsewhere go in `raw.landmarks`, with their source named.
+
+    Unless it `is_positive` for sure, it is searched for signs of a negative.
+    """
     row, pixels, valid = raw.row, raw.radiograph.filled, raw.radiograph.valid
     region, region_source, hidden = _region(raw, options)
     if valid is not None:
@@ -29,7 +35,7 @@ def locate(raw: RawFilm, options: ReadOptions, landmarks_source: str = "given") 
             "Landmarks cannot place a region without a pixel size, so the whole image is used. "
             "Give spacing_mm or a region."
         )
-    if inverted := raw.spacing_mm is not None and looks_inverted(pixels, raw.spacing_mm):
+    if inverted := not is_positive and raw.spacing_mm is not None and looks_inverted(pixels, raw.spacing_mm):
         warnings.append(
             f"The image {row.image} looks inverted: its bone seems dark. If so, save it with bone bright."
         )
@@ -47,6 +53,7 @@ def locate(raw: RawFilm, options: ReadOptions, landmarks_source: str = "given") 
         origins,
         inverted,
         hidden,
+        raw.radiograph.stated_turns if raw.landmarks is None else spine_turns(raw.landmarks),
     )
 
 

@@ -54,6 +54,16 @@ def in_image(landmarks: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return np.all((landmarks >= 0) & (landmarks < shape[::-1]), axis=-1)
 
 
+def fit_better_transposed(landmarks: np.ndarray, pixels: np.ndarray) -> bool:
+    """Whether x and y seem swapped: by the edges of bone, bright or dark, or else by the image's size."""
+    both = landmarks, landmarks[..., ::-1]
+    given, swapped = (max(_edge_evidence(greys, one) for greys in (pixels, -pixels)) for one in both)
+    if max(given, swapped) > max(min(given, swapped), 0) + _CLEAR_LEAD:
+        return swapped > given
+    given, swapped = (in_image(one, pixels.shape).sum() for one in both)
+    return bool(swapped > given)
+
+
 def _check_plane(points: np.ndarray, target: Target) -> list[str]:
     depths = (points - target.grid.origin) @ target.grid.normal
     fix = "Place them in Slicer on this very file, without a transform, in a view rotated to its plane."

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from aortaknn.film import Film
+from aortaknn.film.turning import turned_image
 from aortaknn.io.sheet import format_spacing
 
 _DIGEST_LENGTH = 12  # it stands for a film's id under the pictures of an explanation
@@ -16,9 +17,10 @@ _LEAST_BRIGHT_RIDGES = 0.46  # 16 real films had 0.56 to 0.78, so their negative
 
 
 def pixel_digest(film: Film) -> str:
-    """Equal for the same pixels, whichever format held them."""
-    digest = hashlib.sha256(repr(film.pixels.shape).encode())
-    digest.update(np.ascontiguousarray(film.pixels, dtype="<f4").data)
+    """Equal for the same pixels, whichever format held them and however they were turned."""
+    pixels = turned_image(film.pixels, film.turns)
+    digest = hashlib.sha256(repr(pixels.shape).encode())
+    digest.update(np.ascontiguousarray(pixels, dtype="<f4").data)
     return digest.hexdigest()[:_DIGEST_LENGTH]
 
 

@@ -35,6 +35,11 @@ class Radiograph:
     header: Header | None = None  # of a DICOM file
     other_view: str | None = None  # what the header says that it is, if not a lateral radiograph
 
+    @property
+    def stated_turns(self) -> int:
+        """The quarter turns clockwise that put its head at the top, if its header is right."""
+        return self.header.turns if self.header else 0
+
     @cached_property
     def filled(self) -> np.ndarray:
         """Each pixel of padding has the nearest exposed one's value, so that filters see no edge there."""

@@ -15,6 +15,7 @@ SCORE_COLUMNS = (
     *("threshold", "feature_set", "map", "status", "flags", "aac24_low", "aac24_high"),
     *("spacing_mm", "spacing_source", "landmarks_source", "model"),
     *REVIEW_COLUMNS,
+    *("turned_degrees", "inverted"),
 )
 DEPOSIT_COLUMNS = (
     *("id", "deposit", "level", "wall", "area_mm2", "length_mm", "pixels", "row", "column", "probability"),

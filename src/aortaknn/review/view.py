@@ -13,6 +13,7 @@ from scipy import ndimage
 from aortaknn._base.errors import InputError
 from aortaknn.detector.features.patches import patches
 from aortaknn.film import Film, SpineFrame, bounding_window
+from aortaknn.film.turning import turned_points, upright_side
 from aortaknn.results.bitmaps import Window, outline, unpack
 from aortaknn.review.draft import Draft
 from aortaknn.review.scan import Scan
@@ -23,19 +24,22 @@ _OUTLINE_SAMPLES = 400  # along the region's longer side
 
 
 def grey_levels(scan: Scan) -> bytes:
-    """Every pixel in 16 bits, little-endian, so that the page can window it."""
+    """Every pixel in 16 bits, little-endian, so that the page can turn, invert and window it."""
     return _as_greys(scan, scan.raw.radiograph.pixels).astype("<u2").tobytes()
 
 
 def film_view(scan: Scan, draft: Draft) -> dict[str, Any]:
     film, score = scan.film(draft), scan.score(draft)
+    side = film.anterior if draft.corners else scan.raw.stated_side
     return {
         "width": scan.shape[1],
         "height": scan.shape[0],
         "image": scan.source.checksums["image"],
         "spacing": film.spacing_mm,
         "corners": draft.corners,
-        "anterior": film.anterior if draft.corners else scan.raw.stated_side,
+        "turns": film.turns,
+        "inverted": film.inverted,
+        "anterior": side and upright_side(side, film.turns),  # on the screen
         "unreadable": draft.unreadable,
         "deposits": [] if score is None else _deposits(scan, draft, score),
         "guides": film.frame and _guides(film.frame, score.line if score else None),
@@ -112,7 +116,9 @@ def _described(
     )
     row, column = np.argwhere(inside).mean(axis=0) + origin
     return {
-        "along": film.frame.to_frame(row, column)[0] if film.frame else row,
+        "along": film.frame.to_frame(row, column)[0]
+        if film.frame
+        else turned_points((column, row), film.turns)[1],
         "peak": peak[::-1],
         "outline": outline(inside, *origin),
         "probability": found[0]["probability"] if found else None,
@@ -122,7 +128,9 @@ def _described(
 
 def deposit_pictures(scan: Scan, draft: Draft, peak: tuple[int, int]) -> list[list[str]]:
     """(caption, picture) of a deposit's peak, and of each voter that the film's present model still has."""
-    shown = [("This film", patches(scan.film(draft), np.array([peak]))[0])]
+    film = scan.film(draft)
+    upright_peak = turned_points(peak[::-1], film.turns, scan.shape)[::-1]
+    shown = [("This film", patches(film.upright(), upright_peak[None])[0])]
     with suppress(InputError, KeyError):  # the model is gone, or lacks that detector
         detector = scan.model.detectors[draft.row["feature_set"]]
         for vote in (row for row in draft.explanations if (row["row"], row["column"]) == peak):

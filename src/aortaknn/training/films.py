@@ -30,8 +30,9 @@ def read_raw(source: Source, options: ReadOptions) -> tuple[RawFilm, dict[str, s
 
 
 def film_of(raw: RawFilm, options: ReadOptions) -> Film:
+    """Upright, as a model sees every film."""
     check_scale(film := located(raw, options).film, raw, options)
-    return film
+    return film.upright()
 
 
 def read_film(source: Source, options: ReadOptions) -> Film:

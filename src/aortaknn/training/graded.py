@@ -37,7 +37,7 @@ def store_graded(
         found = analyse(raw, model=model)
         if (line := found.score.line) is None:
             raise InputError(found.reason)
-        film = found.film
+        film = found.film.upright()
         if film.mask is None and (walls := clear_walls(film, clear, line)).any():  # a mask teaches better
             examples = prepare(inserted_examples(film, walls, points_per_image, seed))
             summary |= {"points": len(examples.labels), "calcium_points": int(examples.labels.sum())}

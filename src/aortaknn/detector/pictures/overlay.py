@@ -19,7 +19,9 @@ from aortaknn.detector.pictures.raster import (
     tinted,
     write,
 )
+from aortaknn.detector.upright import turned_score
 from aortaknn.film import VERTEBRAE, Film, SpineFrame, bounding_window
+from aortaknn.film.turning import turned_image
 from aortaknn.scoring import WALLS, FilmScore
 
 _PANEL = 620, 600  # the most that a panel may be tall and wide, in pixels
@@ -42,7 +44,11 @@ def draw_overlay(
     Probability runs from orange to yellow, and the annotation is outlined in blue. Lines part the levels, and
     dashes the walls. Each cell's grade stands on its own wall's side, and `?` marks an unreadable cell.
     Deposits are numbered from head to foot, and the largest 30 are labelled where there is room.
+    The film is shown upright.
     """
+    changes = _changes(film)
+    probability, score = turned_image(probability, film.turns), turned_score(score, film.turns)
+    film = film.upright()
     view = _View(film)
     grey = _windowed(view.resample(film.pixels), view.resample(film.region) > 0)
     marked = tinted(grey, view.resample(probability))
@@ -58,11 +64,18 @@ def draw_overlay(
         _draw_corners(plain, view, film.landmarks)
     if film.landmarks is not None:
         _name_sides(plain, film.anterior)
+    ImageDraw.Draw(plain).text((6, 6), changes, INK, font(12), stroke_width=2, stroke_fill=PAPER)
     page.paste(plain, ((page.width - _MARGIN) // 2 - width, _HEADER))
     page.paste(marked, ((page.width + _MARGIN) // 2, _HEADER))
     _write_header(page, score, note, flags, score_range)
     _write_legend(page, film, score)
     return page
+
+
+def _changes(film: Film) -> str:
+    """How the picture differs from the file."""
+    turned = [f"Turned {90 * film.turns}° clockwise"] if film.turns else []
+    return "\n".join(turned + ["Inverted"] * film.inverted)
 
 
 class _View:

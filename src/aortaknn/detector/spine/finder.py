@@ -1,7 +1,9 @@
 """A radiograph → its lumbar vertebrae."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +28,14 @@ _LARGEST_FILM_MM2 = 900.0 * 750.0
 _NARROWEST_FILM_MM = 50.0
 _SAME_SCALE = 0.1  # as a logarithm
 _CONVINCING_PRESENCE, _CONVINCING_COUNT = 0.7, 0.5
+# The mean presence that settles which way up a film is. Real films had 0.62 or more the right way, and at
+# most 0.43 in any other.
+_RIGHT_WAY_PRESENCE = 0.55
+# How many scales the other ways get: if the first way showed a faint spine, and if it showed none.
+_SCALES_AFTER_FAINT, _SCALES_AFTER_NONE = 2, 4
+_WHOLE_SPINE_SHAPE = 1.5  # height over width: so tall a film gets every scale
+
+Trial = tuple[Miniature, list[float]]  # one way of holding the film, and the pixel sizes to try it at
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +46,7 @@ class Spine:
     confidence: float
     level_confidence: float
     estimated_spacing_mm: tuple[float, float]
+    inverted: bool = False
 
     @property
     def landmarks(self) -> np.ndarray:
@@ -46,6 +57,16 @@ class Spine:
         return anterior_side(self.landmarks)
 
 
+class _Sighting(NamedTuple):
+    miniature: Miniature  # upright and positive, with the belly on the left
+    chain: Chain
+    looks: list[Votes]
+
+    @property
+    def settles_the_way(self) -> bool:
+        return bool(self.chain.lumbar.presence.mean() >= _RIGHT_WAY_PRESENCE)
+
+
 def find_spine(
     radiograph: Radiograph, *, spacing_mm: float | tuple[float, float] | None = None
 ) -> Spine | None:
@@ -54,8 +75,8 @@ def find_spine(
     Parameters
     ----------
     radiograph : Radiograph
-        A lumbar or a whole-spine lateral view, as `read_radiograph` gives it: head up, with bone bright. It
-        may face either way, and have any pixel size or none.
+        A lumbar or a whole-spine lateral view, as `read_radiograph` gives it. It may face either way, lie
+        on its side or upside down, be a negative, and have any pixel size or none.
     spacing_mm : float or (float, float), optional
         The (row, column) size of a pixel, in place of the radiograph's own. Either gives the pixels' shape
         and the first scale to try. Other scales are tried if no spine is plain at that one.
@@ -71,7 +92,9 @@ def find_spine(
         landmarks : ndarray of shape (4, 4, 2)
             The corners of L1-L4, as `SpineFrame` takes them.
         anterior : {"left", "right"}
-            The side of the belly.
+            The side of the belly. For a film on its side, that is once it is turned upright.
+        inverted : bool
+            Whether the film is a negative.
         confidence : float
             From 0 to 1: that these are the vertebrae of a lateral spine, and well placed. Have a person
             look if it is under `CONFIDENT`.
@@ -88,6 +111,10 @@ def find_spine(
 
     Notes
     -----
+    The film is first tried with bone bright, and head up unless its header says otherwise. If no spine is
+    plain, the other three ways up and the four negatives are tried. One of those is taken only if its spine
+    is plain, so that more tries do not find a faint spine in a film that has none.
+
     The two confidences rank films; they are not calibrated probabilities. Levels are counted up from the
     sacrum, so a transitional vertebra can shift them unnoticed. It runs on one thread, and the same image
     always gives the same result.
@@ -102,21 +129,49 @@ def find_spine(
         spacing_mm = spacing_mm, spacing_mm
     spacing_mm = spacing_mm or radiograph.spacing_mm
     miniature = Miniature.of(radiograph, spacing_mm)
-    rough = _rough_spine(miniature, spacing_mm[0] * miniature.scale[1] if spacing_mm else None)
-    if rough is None:
+    pixel_mm = spacing_mm[0] * miniature.scale[1] if spacing_mm else None
+    sighting = _in_any_way(miniature, pixel_mm, radiograph.stated_turns)
+    if sighting is None:
         return None
-    facing, first = rough
-    looks = close_looks(facing, first.bodies.corners, implied_pixel_mm(first.lumbar.corners), _LOOKS)
-    chain = best_chain(candidate_bodies(pooled(looks)))
-    if chain is None or not _is_lumbar(chain):
-        return None
-    column_mm, row_mm = implied_pixel_mm(chain.lumbar.corners) / np.abs(facing.scale)
+    facing, chain, looks = sighting
+    column_mm, row_mm = implied_pixel_mm(chain.lumbar.corners) / facing.scale
     return Spine(
         _named_corners(chain, facing),
         float(chain.lumbar.presence.min()),
         _level_confidence(chain, looks, facing),
         (float(row_mm), float(column_mm)),
+        facing.inverted,
     )
+
+
+def _in_any_way(miniature: Miniature, stated_pixel_mm: float | None, stated_turns: int) -> _Sighting | None:
+    """The way that is stated, and then the way that it is stored, come first and may be faint."""
+    expected = list(dict.fromkeys([stated_turns, 0]))
+    faint = None
+    for way in map(miniature.turned, expected):
+        sighting = _sighting([(way, list(_scales(way, stated_pixel_mm)))])
+        if sighting and sighting.settles_the_way:
+            return sighting
+        faint = faint or sighting
+
+    others = [miniature.turned(turns) for turns in range(4) if turns not in expected]
+    others += map(miniature.negative().turned, range(4))
+    trials = []
+    for way in others:
+        width, height = way.size
+        most = None if height >= _WHOLE_SPINE_SHAPE * width else _SCALES_AFTER_NONE
+        trials.append((way, list(_scales(way, stated_pixel_mm))[: _SCALES_AFTER_FAINT if faint else most]))
+    sighting = _sighting(trials)
+    return sighting if sighting and sighting.settles_the_way else faint
+
+
+def _sighting(trials: Sequence[Trial]) -> _Sighting | None:
+    if (rough := _rough_spine(trials)) is None:
+        return None
+    facing, first = rough
+    looks = close_looks(facing, first.bodies.corners, implied_pixel_mm(first.lumbar.corners), _LOOKS)
+    chain = best_chain(candidate_bodies(pooled(looks)))
+    return _Sighting(facing, chain, looks) if chain and _is_lumbar(chain) else None
 
 
 def _named_corners(chain: Chain, miniature: Miniature) -> dict[str, np.ndarray]:
@@ -141,15 +196,19 @@ def _level_confidence(chain: Chain, looks: list[Votes], miniature: Miniature) ->
     return float(np.mean(each)) * (_WITHOUT_SACRUM if ends_early else 1)
 
 
-def _rough_spine(miniature: Miniature, stated_pixel_mm: float | None) -> tuple[Miniature, Chain] | None:
-    """The best chain at any scale and on either side, and its miniature, which has the belly on the left."""
-    facings = miniature, miniature.flipped(0)
+def _rough_spine(trials: Sequence[Trial]) -> tuple[Miniature, Chain] | None:
+    """The best chain of any trial and on either side, and its miniature, which has the belly on the left.
+
+    Every way's likeliest scale is tried before any way's second.
+    """
+    facings = [(way, way.mirrored()) for way, _ in trials]
     best: tuple[Miniature, Chain] | None = None
-    for pixel_mm in _scales(miniature, stated_pixel_mm):
-        for facing in facings:
-            chain = best_chain(candidate_bodies(whole_look(facing, pixel_mm)))
-            if chain and (best is None or chain.score > best[1].score):
-                best = facing, chain
+    for scales in zip_longest(*(scales for _, scales in trials)):
+        for both, pixel_mm in zip(facings, scales, strict=True):
+            for facing in both if pixel_mm else ():
+                chain = best_chain(candidate_bodies(whole_look(facing, pixel_mm)))
+                if chain and (best is None or chain.score > best[1].score):
+                    best = facing, chain
         if best and _is_convincing(best[1]):
             break
     return best

@@ -1,7 +1,7 @@
 """A small copy of a film, with square pixels, from which views at any scale are cheap to cut."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image
@@ -9,14 +9,16 @@ from PIL import Image
 from aortaknn.io.radiograph import Radiograph
 
 _LONGEST_SIDE = 1600  # a whole spine is then still finer than the network takes it
+_CLOCKWISE = Image.Transpose.ROTATE_270
 
 
 @dataclass(frozen=True, eq=False)
 class Miniature:
     grey: Image.Image
     valid: Image.Image | None
-    scale: np.ndarray  # (x, y): the film's pixels for each of these, negative where it is flipped
+    steps: np.ndarray  # (axis, (x, y)): how far on the film a pixel leads, along a row and down a column
     origin: np.ndarray  # (x, y): where the first pixel's centre lies on the film
+    inverted: bool = False
 
     @classmethod
     def of(cls, radiograph: Radiograph, spacing_mm: tuple[float, float] | None) -> "Miniature":
@@ -30,31 +32,44 @@ class Miniature:
         grey = grey.resize((width, height), Image.Resampling.BOX, reducing_gap=1.0)
         valid = None if valid is None else valid.resize((width, height), Image.Resampling.NEAREST)
         scale = film_size / (width, height)
-        return cls(grey, valid, scale, (scale - 1) / 2)
+        return cls(grey, valid, np.diag(scale), (scale - 1) / 2)
 
     @property
     def size(self) -> np.ndarray:
         """(width, height)"""
         return np.array(self.grey.size)
 
-    def flipped(self, axis: int) -> "Miniature":
-        """Axis 0 is x, as in a mirror, and 1 is y."""
-        method = (Image.Transpose.FLIP_LEFT_RIGHT, Image.Transpose.FLIP_TOP_BOTTOM)[axis]
-        chosen = np.arange(2) == axis
+    @property
+    def scale(self) -> np.ndarray:
+        """The film's pixels for each of these, along the film's own (x, y)."""
+        return np.abs(self.steps).sum(axis=0)
+
+    def mirrored(self) -> "Miniature":
+        top_right = self.to_film((self.size - 1) * (1, 0))
+        return self._rearranged(Image.Transpose.FLIP_LEFT_RIGHT, self.steps * [[-1], [1]], top_right)
+
+    def turned(self, turns: int) -> "Miniature":
+        """By so many quarter turns clockwise."""
+        if not turns:
+            return self
+        (across, down), bottom_left = self.steps, self.to_film((self.size - 1) * (0, 1))
+        return self._rearranged(_CLOCKWISE, np.array([-down, across]), bottom_left).turned(turns - 1)
+
+    def negative(self) -> "Miniature":
+        return replace(self, grey=Image.fromarray(-np.asarray(self.grey)), inverted=not self.inverted)
+
+    def _rearranged(self, method: Image.Transpose, steps: np.ndarray, origin: np.ndarray) -> "Miniature":
         valid = None if self.valid is None else self.valid.transpose(method)
-        origin = self.to_film(chosen * (self.size - 1))
-        return Miniature(
-            self.grey.transpose(method), valid, np.where(chosen, -self.scale, self.scale), origin
-        )
+        return replace(self, grey=self.grey.transpose(method), valid=valid, steps=steps, origin=origin)
 
     def holds(self, points: np.ndarray) -> bool:
         return bool(((points >= 0) & (points <= self.size - 1)).all())
 
     def to_film(self, points: np.ndarray) -> np.ndarray:
-        return self.origin + points * self.scale
+        return self.origin + points @ self.steps
 
     def from_film(self, points: np.ndarray) -> np.ndarray:
-        return (points - self.origin) / self.scale
+        return (points - self.origin) @ np.linalg.inv(self.steps)
 
     def view(self, start: np.ndarray, stop: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The box between two (x, y) edges in `size` pixels, and where it is not padding or shutter."""

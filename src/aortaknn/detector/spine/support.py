@@ -1,6 +1,7 @@
 """Whether given corners fit the image that they came with."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -10,10 +11,12 @@ from aortaknn.detector.spine.chain import count_probability
 from aortaknn.detector.spine.miniature import Miniature
 from aortaknn.detector.spine.votes import close_looks, implied_pixel_mm, pooled
 from aortaknn.film import anterior_side
+from aortaknn.film.turning import spine_turns
 from aortaknn.io.radiograph import Radiograph
 
 _LOOKS = 2
 _LEAST_PRESENCE = 0.5
+_CLEAR_LEAD = 0.2  # of presence, for a film to be taken for a negative
 _MEAN_MISS_MM, _WORST_MISS_MM = 6.0, 12.0
 _LEAST_LEVEL_CONFIDENCE = 0.3
 _LONGEST_SPINE = 12.0  # in depths: corners that spread further are not those of four vertebrae
@@ -41,18 +44,33 @@ def corner_support(radiograph: Radiograph, landmarks: np.ndarray) -> CornerSuppo
 
     The corners set the scale, the side and which way is up. The pixel size only gives the pixels' shape.
     """
-    miniature = Miniature.of(radiograph, radiograph.spacing_mm)
-    if anterior_side(landmarks) == "right":
-        miniature = miniature.flipped(0)
-    if landmarks[0, :, 1].mean() > landmarks[-1, :, 1].mean():
-        miniature = miniature.flipped(1)
+    return _support(_facing(radiograph, landmarks), landmarks, _LOOKS)
+
+
+def polarity(radiograph: Radiograph, landmarks: np.ndarray) -> Literal["positive", "negative"] | None:
+    """The one in which the network sees vertebrae at these corners. None if it sees them in neither."""
+    miniature = _facing(radiograph, landmarks)
+    as_stored = _support(miniature, landmarks, looks=1).presence
+    if as_stored >= _LEAST_PRESENCE:
+        return "positive"
+    inverted = _support(miniature.negative(), landmarks, looks=1).presence
+    return "negative" if inverted >= as_stored + _CLEAR_LEAD else None
+
+
+def _facing(radiograph: Radiograph, landmarks: np.ndarray) -> Miniature:
+    """Upright, with the belly on the left."""
+    miniature = Miniature.of(radiograph, radiograph.spacing_mm).turned(spine_turns(landmarks))
+    return miniature.mirrored() if anterior_side(miniature.from_film(landmarks)) == "right" else miniature
+
+
+def _support(miniature: Miniature, landmarks: np.ndarray, looks: int) -> CornerSupport:
     corners = miniature.from_film(landmarks)
     if not np.ptp(corners, axis=(0, 1)).max() < _LONGEST_SPINE * shapes.depth(corners).mean():
         return CornerSupport(0.0, np.full(corners.shape[:2], np.inf), 0.0)
 
     pixel_mm = implied_pixel_mm(corners)
     fifth = 2 * corners[-1:] - corners[-2:-1]  # so that the looks take in the sacrum
-    votes = pooled(close_looks(miniature, np.concatenate([corners, fifth]), pixel_mm, _LOOKS))
+    votes = pooled(close_looks(miniature, np.concatenate([corners, fifth]), pixel_mm, looks))
     given = bodies_at(votes, corners)
     settled = bodies_at(votes, given.corners)
     return CornerSupport(

@@ -36,9 +36,9 @@ function opened(view, pixels) {
 }
 
 function updated(view, edit) {
-  const hadSpine = viewer.film?.corners;
+  const [before, after] = [viewer.film, view.film].map((film) => [!film?.corners, film?.turns, film?.inverted].join());
   viewer.film = view.film;
-  if (view.film && !hadSpine !== !view.film.corners) commands.resetView();
+  if (before !== after) commands.resetView();
   else if (edit?.action === "shift_levels" && viewer.fitted) frame();
   shown.chosen = Math.min(Math.max(shown.chosen, 0), (view.film?.deposits.length ?? 0) - 1);
   list.update(view.entry);
@@ -94,9 +94,11 @@ function frame() {
   ];
   const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
   const [left, top, right, bottom] = [Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)];
-  const [across, along] = [MARGIN.across, MARGIN.along].map((share) => share * (bottom - top));
-  const below = entry.flags.includes("levels") ? SHOWS_ITS_NEIGHBOURS * (bottom - top) : along;
-  viewer.fit([left - across, top - along, right + across, bottom + below]);
+  const length = film.turns % 2 ? right - left : bottom - top;
+  const below = entry.flags.includes("levels") ? SHOWS_ITS_NEIGHBOURS : MARGIN.along;
+  const onScreen = [MARGIN.across, MARGIN.along, MARGIN.across, below]; // clockwise from the left
+  const margin = (side) => length * onScreen[(side + film.turns) % 4];
+  viewer.fit([left - margin(0), top - margin(1), right + margin(2), bottom + margin(3)]);
 }
 
 function choose(index, scroll = true) {

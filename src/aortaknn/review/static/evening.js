@@ -8,8 +8,8 @@ const BRIGHTEST = 2 ** 16 - 1;
 export const EVENED_SPAN = 0.5; // of the band's grey levels, which is about what is left of them
 
 // `middle` is the grey level toward which every part of the film is moved.
-export function evened(pixels, { width, height }, middle) {
-  const side = Math.ceil(height / CELLS);
+export function evened(pixels, { width, height, turns }, middle) {
+  const side = Math.ceil((turns % 2 ? width : height) / CELLS);
   const [columns, rows] = [Math.ceil(width / side), Math.ceil(height / side)];
   const [sums, counts] = [new Float64Array(rows * columns), new Float64Array(rows * columns)];
   for (let y = 0; y < height; y += 2) {

@@ -19,11 +19,8 @@ export function drawOverlay(viewer, { view, chosen, showsOverlay, unsaved, brush
   plain.replaceChildren(...(film ? inHand(viewer, unsaved, brush) : []));
   marked.replaceChildren();
   if (!film) return;
-  const [left, top] = viewer.toScreen([0, 0]);
-  const onFilm = svg("g", {
-    id: "on-film",
-    transform: `matrix(${viewer.scale} 0 0 ${viewer.scale * viewer.aspect} ${left} ${top})`,
-  });
+  const { a, b, c, d, e, f } = viewer.matrix;
+  const onFilm = svg("g", { id: "on-film", transform: `matrix(${[a, b, c, d, e, f].join(" ")})` });
   marked.append(onFilm);
   if (showsOverlay) {
     if (view.score.status !== "failed") onFilm.append(svg("path", { class: "band", d: film.band }));

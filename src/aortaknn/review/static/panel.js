@@ -62,9 +62,11 @@ function aboutScore({ reviewed, aac24, aac24_automatic, aac24_low, aac24_high, a
     .join("\n");
 }
 
-function facts({ score, warnings, data }) {
+function facts({ film, score, warnings, data }) {
   return [
     score.reviewed && `Last edited by ${score.reviewed_by}, ${new Date(score.reviewed_at).toLocaleString()}.`,
+    film?.turns && `The image is shown turned ${90 * film.turns}° clockwise.`,
+    film?.inverted && "The image is a negative, and is shown inverted.",
     score.spacing_source === "estimated" && "The pixel size is estimated, so lengths are rough.",
     ...(score.landmarks_source === "corrected" ? [] : warnings), // they are of the model's own corners
     data,
@@ -73,7 +75,7 @@ function facts({ score, warnings, data }) {
     .join("\n");
 }
 
-// The spine's column stands on its own side, and the levels run as they do on the film.
+// The spine's column stands on its own side.
 function cells({ film, score }) {
   const inOrder = (row) => html("tr", {}, ...(film?.anterior === "right" ? row.reverse() : row));
   const rows = LEVELS.map((level, index) => {
@@ -92,9 +94,8 @@ function cells({ film, score }) {
     );
     return inOrder([...grades, html("th", {}, button)]);
   });
-  const isUpsideDown = film?.corners && film.corners[0][0][1] > film.corners.at(-1)[0][1];
   const titles = ["Anterior", "Posterior", ""].map((title) => html("th", {}, title));
-  return [inOrder(titles), ...(isUpsideDown ? rows.reverse() : rows)];
+  return [inOrder(titles), ...rows];
 }
 
 function deposit({ number, level, wall, length_mm, probability, votes }, index) {

@@ -6,6 +6,11 @@ import { EVENED_SPAN, evened } from "./evening.js";
 const GREYS = 2 ** 16;
 const MOST_ZOOM = 40; // screen pixels to one of the film's
 
+function transformed(matrix, [x, y]) {
+  const point = matrix.transformPoint({ x, y });
+  return [point.x, point.y];
+}
+
 export class Viewer {
   film = null;
   centre = [0, 0];
@@ -35,42 +40,48 @@ export class Viewer {
     return this.film.spacing ? this.film.spacing[0] / this.film.spacing[1] : 1;
   }
 
-  toScreen([x, y]) {
+  // From the film to the screen, where it stands upright.
+  get matrix() {
     const { centre, scale, pane } = this;
-    return [
-      (x - centre[0]) * scale + pane.clientWidth / 2,
-      (y - centre[1]) * scale * this.aspect + pane.clientHeight / 2,
-    ];
+    return new DOMMatrix()
+      .translate(pane.clientWidth / 2, pane.clientHeight / 2)
+      .rotate(90 * this.film.turns)
+      .scale(scale, scale * this.aspect)
+      .translate(-centre[0], -centre[1]);
   }
 
-  toFilm([x, y]) {
-    const { centre, scale, pane } = this;
-    return [
-      (x - pane.clientWidth / 2) / scale + centre[0],
-      (y - pane.clientHeight / 2) / scale / this.aspect + centre[1],
-    ];
+  toScreen(point) {
+    return transformed(this.matrix, point);
+  }
+
+  toFilm(point) {
+    return transformed(this.matrix.inverse(), point);
+  }
+
+  // The [width, height] on the screen of so many columns and rows, at a scale of 1.
+  extent(columns, rows) {
+    const sides = [columns, rows * this.aspect];
+    return this.film.turns % 2 ? sides.reverse() : sides;
   }
 
   fit(box) {
     if (!this.film) return;
     const [left, top, right, bottom] = (this.fitted = box);
+    const [width, height] = this.extent(right - left, bottom - top);
     this.centre = [(left + right) / 2, (top + bottom) / 2];
-    this.scale = Math.min(
-      this.pane.clientWidth / (right - left),
-      this.pane.clientHeight / (bottom - top) / this.aspect,
-    );
+    this.scale = Math.min(this.pane.clientWidth / width, this.pane.clientHeight / height);
     this.changed();
   }
 
   pan(dx, dy) {
-    this.centre = [this.centre[0] - dx / this.scale, this.centre[1] - dy / this.scale / this.aspect];
+    this.centre = this.toFilm([this.pane.clientWidth / 2 - dx, this.pane.clientHeight / 2 - dy]);
     this.fitted = null;
     this.changed();
   }
 
   zoom(factor, at = this.toScreen(this.centre)) {
     const held = this.toFilm(at);
-    const least = this.pane.clientHeight / this.film.height / 3;
+    const least = this.pane.clientHeight / this.extent(this.film.width, this.film.height)[1] / 3;
     this.scale = Math.min(Math.max(this.scale * factor, least), MOST_ZOOM);
     const [x, y] = this.toScreen(held);
     this.pan(at[0] - x, at[1] - y);
@@ -80,7 +91,8 @@ export class Viewer {
     const [low, high] = this.film?.greys ?? [];
     this.middle = (low + high) / 2;
     this.span = Math.max(high - low, 1) * (this.isEven ? EVENED_SPAN : 1);
-    this.pixels = this.film && this.isEven ? evened(this.stored, this.film, this.middle) : this.stored;
+    const positive = this.film?.inverted ? this.stored.map((grey) => GREYS - 1 - grey) : this.stored;
+    this.pixels = this.film && this.isEven ? evened(positive, this.film, this.middle) : positive;
     byId("window").value = byId("level").value = 0;
     this.windowed();
   }
@@ -128,8 +140,9 @@ export class Viewer {
     const size = [film.width, film.height];
     const within = (point) => point.map((at, axis) => Math.min(Math.max(at, 0), size[axis]));
     const step = Math.max(1, Math.floor(1 / this.scale / devicePixelRatio));
-    const [left, top] = within(this.toFilm([0, 0]).map((at) => step * Math.floor(at / step - 1)));
-    const [right, bottom] = within(this.toFilm([pane.clientWidth, pane.clientHeight]).map((at) => at + 2 * step));
+    const [one, other] = [this.toFilm([0, 0]), this.toFilm([pane.clientWidth, pane.clientHeight])];
+    const [left, top] = within(one.map((at, axis) => step * Math.floor(Math.min(at, other[axis]) / step - 1)));
+    const [right, bottom] = within(one.map((at, axis) => Math.max(at, other[axis]) + 2 * step));
     const [columns, rows] = [right - left, bottom - top].map((length) => Math.floor(length / step));
     if (!columns || !rows) return;
 
@@ -149,13 +162,7 @@ export class Viewer {
       }
     }
     Object.assign(this.crop, { width: columns, height: rows }).getContext("2d").putImageData(image, 0, 0);
-    const magnified = step * this.scale;
-    context.scale(devicePixelRatio, devicePixelRatio);
-    context.drawImage(
-      this.crop,
-      ...this.toScreen([left - 0.5, top - 0.5]),
-      columns * magnified,
-      rows * magnified * this.aspect,
-    );
+    context.setTransform(new DOMMatrix().scale(devicePixelRatio).multiply(this.matrix));
+    context.drawImage(this.crop, left - 0.5, top - 0.5, columns * step, rows * step);
   }
 }
