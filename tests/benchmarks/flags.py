@@ -41,7 +41,6 @@ def a_level_too_high(film, _other, _random):
 SPOILT = {
     "mirrored": with_pixels(np.fliplr),
     "upside down": with_pixels(np.flipud),
-    "negative": with_pixels(np.negative),
     "another film's corners": lambda film, other, _random: replace(film, landmarks=other.landmarks),
     "corners scaled by 0.75": shrunk,
     "a corner 20 mm off": one_corner_off,

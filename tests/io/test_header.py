@@ -118,9 +118,23 @@ def test_the_header_gives_the_side_unless_the_row_does(pixels, dicom, rows_lead,
     assert load_film(SheetRow("a", path, anterior="left")).anterior == "left"
 
 
-@pytest.mark.parametrize("orientation", [["", "A"], "AP", ["F", "A"]])
-def test_only_the_way_of_the_rows_gives_the_side(pixels, dicom, orientation):
-    assert read_radiograph(dicom(pixels, PatientOrientation=orientation)).header.anterior is None
+@pytest.mark.parametrize(
+    ("orientation", "side", "turns"),
+    [
+        (["", "A"], None, 0),
+        ("AP", None, 0),
+        (["H", "F"], None, 0),
+        (["L", "H"], None, 2),
+        (["A", "H"], "right", 2),
+        (["F", "A"], "left", 1),
+        (["FA", "PF"], "right", 1),
+        (["H", "A"], "right", 3),
+        (["H", "R"], None, 3),
+    ],
+)
+def test_the_header_gives_the_way_up_and_the_side(pixels, dicom, orientation, side, turns):
+    header = read_radiograph(dicom(pixels, PatientOrientation=orientation)).header
+    assert (header.anterior, header.turns) == (side, turns)
 
 
 def with_unparsable(path, keyword, kind):

@@ -125,14 +125,15 @@ def test_a_reviewed_film_that_moves_into_a_subfolder_keeps_its_one_row(desk):
     assert (desk.row()["reviewed"], desk.row()["patient"]) == ("corrected", "Ann") and desk.film()
 
 
-def test_a_spine_that_is_placed_by_hand_gets_the_images_own_flags(desk):
+def test_a_spine_that_is_placed_by_hand_shows_a_negative_for_one(desk):
     dataset = pydicom.dcmread(desk.home / "images/sim0004.dcm")
     dataset.PhotometricInterpretation = "MONOCHROME1"  # a negative
     dataset.save_as(desk.home / "images/sim0004.dcm")
     desk.predict()
     corners = pd.read_csv(desk.home / "landmarks/sim0004.csv")[["x", "y"]].to_numpy().reshape(4, 4, 2)
     view = desk.edit("place_spine", "sim0004", points=corners[[0, 2, 3, 3], [0, 0, 1, 3]].tolist())
-    assert "negative" in view["entry"]["flags"] and desk.row("sim0004")["status"] == "check"
+    assert view["film"]["inverted"] and "negative" not in view["entry"]["flags"]
+    assert desk.row("sim0004")["inverted"] == "yes" and desk.row("sim0004")["aac24"] > 0
 
 
 def test_the_token_is_on_no_command_line(desk):

@@ -7,15 +7,19 @@ import socket
 import subprocess
 import sys
 import time
+from base64 import b64decode
+from io import BytesIO
 from urllib.parse import quote, urlsplit
 
 import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 from skimage.morphology import flood
 
+from aortaknn import predict, read_radiograph
 from aortaknn.film import SpineFrame
 from aortaknn.review.publishing import MOST_WRITTEN_AT_ONCE
 from aortaknn.scoring import CELLS
@@ -186,6 +190,48 @@ def test_four_clicks_place_a_spine_where_none_was_found(screen, desk):
     film = screen.check("sim0004")
     assert np.linalg.norm(film.landmarks - true, axis=2)[:, :2].mean() * film.spacing_mm[0] < 3
     assert desk.row("sim0004")["aac24"] > 0
+
+
+def plain_film(screen):
+    """The greys that the page has painted."""
+    picture = screen.page.evaluate("document.querySelector('#marked canvas').toDataURL()")
+    return np.asarray(Image.open(BytesIO(b64decode(picture.partition(",")[2]))).convert("L"), dtype=int)
+
+
+@pytest.mark.parametrize("turns", [1, *(pytest.param(turns, marks=pytest.mark.slow) for turns in (2, 3))])
+def test_a_turned_negative_is_shown_upright_and_edited_in_its_own_pixels(screen, desk, turns):
+    upright = read_radiograph(desk.home / "images/sim0001.dcm")
+    pixels, spacing = upright.pixels[::2], np.multiply(upright.spacing_mm, (2, 1))
+    for name, image, size in [
+        ("upright", pixels, spacing),
+        ("turned", np.rot90(4095 - pixels, turns), spacing[::-1] if turns % 2 else spacing),
+    ]:
+        Image.fromarray(image.astype(np.uint16)).save(desk.home / f"{name}.png")
+        predict(None, desk.home / f"{name}.png", desk.out, spacing_mm="x".join(map(str, size)))
+    screen.start("upright")
+    expected = plain_film(screen), screen.text("#cells"), screen.text("#left-side")
+    spots = [screen.spot(corner) for corner in desk.film("upright")["corners"][2]]
+
+    screen.new_tab("turned")
+    corners = np.array(desk.film("turned")["corners"])
+    assert np.abs(plain_film(screen) - expected[0]).mean() < 3
+    assert (screen.text("#cells"), screen.text("#left-side")) == expected[1:]
+    assert np.allclose([screen.spot(corner) for corner in corners[2]], spots, atol=1.5)
+    assert f"turned {90 * turns}°" in screen.text("#facts") and "negative" in screen.text("#facts")
+
+    screen.drag(corners[2, 0], moved := corners[2, 0] + (8, 6))
+    assert np.allclose(screen.check("turned").landmarks[2, 0], moved, atol=1.5)
+    assert (desk.row("turned")["turned_degrees"], desk.row("turned")["inverted"]) == (90 * turns, "yes")
+    screen.drag(peak := desk.film("turned")["deposits"][0]["peak"])
+    assert not screen.check("turned").mask[peak[1], peak[0]]
+    grip = corners[1].mean(axis=0)
+    before = screen.spot(grip)
+    screen.page.mouse.move(*before)
+    screen.page.mouse.down()
+    screen.page.mouse.move(before[0] + 40, before[1] + 15)
+    screen.page.mouse.up()
+    screen.settled()
+    assert np.allclose(np.subtract(screen.spot(grip), before), (40, 15), atol=1)
 
 
 def test_a_second_tab_cannot_overwrite_the_first(screen, desk):

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _SPACING_TAGS = ("PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing")
 _MOST_MAGNIFIED = 2.0  # a lateral spine has 1.1 to 1.4
 _LUNAR = re.compile(r"lunar|idxa|prodigy", re.IGNORECASE)
-_DIRECTION = re.compile(r"([APLRHF])[APLRHF]*")  # further letters refine the first
+_DIRECTION = re.compile(r"(?!AP|PA)([APLRHF])[APLRHF]*")  # further letters refine the first; AP is a view
 # SOP classes. ITK takes the detector's pixel size for CR, DX, mammography, angiography and fluoroscopy.
 _PROJECTIONS = re.compile(r"1\.2\.840\.10008\.5\.1\.4\.1\.1\.(1(\.[123](\.1)?)?|12\.[12])")
 SECONDARY_CAPTURE = "1.2.840.10008.5.1.4.1.1.7"

@@ -55,13 +55,11 @@ def in_image(landmarks: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def fit_better_transposed(landmarks: np.ndarray, pixels: np.ndarray) -> bool:
-    """Whether x and y seem swapped: by the edges of bone, bright or dark, or else by the image's size."""
+    """Whether a spine across the image has x and y swapped, by the edges of bone, bright or dark."""
     both = landmarks, landmarks[..., ::-1]
     given, swapped = (max(_edge_evidence(greys, one) for greys in (pixels, -pixels)) for one in both)
-    if max(given, swapped) > max(min(given, swapped), 0) + _CLEAR_LEAD:
-        return swapped > given
-    given, swapped = (in_image(one, pixels.shape).sum() for one in both)
-    return bool(swapped > given)
+    is_tall = pixels.shape[0] > pixels.shape[1]  # as a film on its side seldom is
+    return swapped >= (given if is_tall else max(given, 0) + _CLEAR_LEAD)
 
 
 def _check_plane(points: np.ndarray, target: Target) -> list[str]:

@@ -97,9 +97,17 @@ def test_declared_padding_is_ignored(film):
 
 
 @pytest.mark.parametrize("spoil", [np.flipud, np.negative])
-def test_a_film_upside_down_or_in_negative_is_not_trusted(film, spoil):
-    spine = find_spine(Radiograph(spoil(film.pixels)))
-    assert spine is None or spine.confidence < CONFIDENT
+def test_a_film_upside_down_or_in_negative_is_found_as_surely(film, spine, spoil):
+    found = find_spine(Radiograph(spoil(film.pixels)))
+    assert found.confidence == pytest.approx(spine.confidence, abs=1e-3)
+    assert found.inverted == (spoil is np.negative) and found.anterior == spine.anterior
+
+
+@pytest.mark.slow
+def test_a_whole_spine_on_its_side_is_found_with_no_pixel_size():
+    trunk = simulate_trunk(1, 0)
+    corners = find_spine(Radiograph(trunk.pixels.T)).corners["L3"][:, ::-1]
+    assert error_mm(corners, trunk.corners["L3"], trunk.spacing_mm) < NEAR_MM
 
 
 @pytest.mark.parametrize("shape", [(600, 300), (1, 1), (3000, 2), (2, 3000)])

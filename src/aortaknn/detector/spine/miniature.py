@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import Image
 
+from aortaknn.film import bounding_window
 from aortaknn.io.radiograph import Radiograph
 
 _LONGEST_SIDE = 1600  # a whole spine is then still finer than the network takes it
+_LEAST_PAGE = 1 / 3  # of the image: a narrower margin does not mislead the finder
 _CLOCKWISE = Image.Transpose.ROTATE_270
 
 
@@ -23,8 +25,9 @@ class Miniature:
     @classmethod
     def of(cls, radiograph: Radiograph, spacing_mm: tuple[float, float] | None) -> "Miniature":
         """Only the shape of a pixel is taken from `spacing_mm`, not its size."""
-        film_size = np.array(radiograph.pixels.shape[::-1])
-        grey = Image.fromarray(np.ascontiguousarray(radiograph.pixels, dtype=np.float32))
+        rows, columns = _without_page(radiograph)
+        grey = Image.fromarray(np.ascontiguousarray(radiograph.pixels[rows, columns], dtype=np.float32))
+        film_size = np.array(grey.size)
         valid = None if radiograph.valid is None else Image.fromarray(radiograph.valid).convert("L")
         pixel = np.array(spacing_mm[::-1] if spacing_mm else (1.0, 1.0))
         factor = math.ceil(film_size.max() / _LONGEST_SIDE)
@@ -32,7 +35,7 @@ class Miniature:
         grey = grey.resize((width, height), Image.Resampling.BOX, reducing_gap=1.0)
         valid = None if valid is None else valid.resize((width, height), Image.Resampling.NEAREST)
         scale = film_size / (width, height)
-        return cls(grey, valid, np.diag(scale), (scale - 1) / 2)
+        return cls(grey, valid, np.diag(scale), (scale - 1) / 2 + (columns.start, rows.start))
 
     @property
     def size(self) -> np.ndarray:
@@ -78,3 +81,13 @@ class Miniature:
         if self.valid is None:
             return grey, np.ones(grey.shape, dtype=bool)
         return grey, np.asarray(self.valid.resize((width, height), Image.Resampling.BILINEAR, box)) == 255
+
+
+def _without_page(radiograph: Radiograph) -> tuple[slice, slice]:
+    """The film inside a wide margin of one grey, as in a screenshot. Declared padding is ignored anyway."""
+    pixels = radiograph.pixels
+    if radiograph.valid is None and (differs := pixels != pixels[0, 0]).any():
+        film = bounding_window(differs)
+        if pixels[film].size <= (1 - _LEAST_PAGE) * pixels.size:
+            return film
+    return slice(0, pixels.shape[0]), slice(0, pixels.shape[1])
