@@ -127,10 +127,7 @@ def find_spine(
     """
     if isinstance(spacing_mm, int | float):
         spacing_mm = spacing_mm, spacing_mm
-    spacing_mm = spacing_mm or radiograph.spacing_mm
-    miniature = Miniature.of(radiograph, spacing_mm)
-    pixel_mm = spacing_mm[0] * miniature.scale[1] if spacing_mm else None
-    sighting = _in_any_way(miniature, pixel_mm, radiograph.stated_turns)
+    sighting = _in_any_way(radiograph, spacing_mm or radiograph.spacing_mm)
     if sighting is None:
         return None
     facing, chain, looks = sighting
@@ -144,23 +141,23 @@ def find_spine(
     )
 
 
-def _in_any_way(miniature: Miniature, stated_pixel_mm: float | None, stated_turns: int) -> _Sighting | None:
+def _in_any_way(radiograph: Radiograph, spacing_mm: tuple[float, float] | None) -> _Sighting | None:
     """The way that is stated, and then the way that it is stored, come first and may be faint."""
-    expected = list(dict.fromkeys([stated_turns, 0]))
-    faint = None
-    for way in map(miniature.turned, expected):
-        sighting = _sighting([(way, list(_scales(way, stated_pixel_mm)))])
+    expected, faint = {}, None
+    for turns in dict.fromkeys([radiograph.stated_turns, 0]):
+        expected[turns] = way = Miniature.of(radiograph, spacing_mm, turns)
+        sighting = _sighting([(way, list(_scales(way, spacing_mm)))])
         if sighting and sighting.settles_the_way:
             return sighting
         faint = faint or sighting
 
-    others = [miniature.turned(turns) for turns in range(4) if turns not in expected]
-    others += map(miniature.negative().turned, range(4))
+    turned = [Miniature.of(radiograph, spacing_mm, turns) for turns in range(4) if turns not in expected]
+    negatives = [way.negative() for way in (*expected.values(), *turned)]
     trials = []
-    for way in others:
+    for way in turned + negatives:
         width, height = way.size
         most = None if height >= _WHOLE_SPINE_SHAPE * width else _SCALES_AFTER_NONE
-        trials.append((way, list(_scales(way, stated_pixel_mm))[: _SCALES_AFTER_FAINT if faint else most]))
+        trials.append((way, list(_scales(way, spacing_mm))[: _SCALES_AFTER_FAINT if faint else most]))
     sighting = _sighting(trials)
     return sighting if sighting and sighting.settles_the_way else faint
 
@@ -220,8 +217,9 @@ def _is_convincing(chain: Chain) -> bool:
     return bool(is_plain and count_probability(chain.bodies, chain.levels) >= _CONVINCING_COUNT)
 
 
-def _scales(miniature: Miniature, stated_pixel_mm: float | None) -> Iterator[float]:
+def _scales(miniature: Miniature, spacing_mm: tuple[float, float] | None) -> Iterator[float]:
     """A stated pixel size is only the first guess."""
+    stated_pixel_mm = spacing_mm[0] * miniature.scale[1] if spacing_mm else None
     scales = np.divide(_FILM_HEIGHTS_MM, miniature.size[1]).tolist()
     if stated_pixel_mm and min(scales) <= stated_pixel_mm <= max(scales):
         others = [scale for scale in scales if abs(np.log(scale / stated_pixel_mm)) > _SAME_SCALE]

@@ -7,11 +7,11 @@ import numpy as np
 from PIL import Image
 
 from aortaknn.film import bounding_window
+from aortaknn.film.turning import turned_image, turned_points
 from aortaknn.io.radiograph import Radiograph
 
 _LONGEST_SIDE = 1600  # a whole spine is then still finer than the network takes it
 _LEAST_PAGE = 1 / 3  # of the image: a narrower margin does not mislead the finder
-_CLOCKWISE = Image.Transpose.ROTATE_270
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,19 +23,30 @@ class Miniature:
     inverted: bool = False
 
     @classmethod
-    def of(cls, radiograph: Radiograph, spacing_mm: tuple[float, float] | None) -> "Miniature":
-        """Only the shape of a pixel is taken from `spacing_mm`, not its size."""
-        rows, columns = _without_page(radiograph)
-        grey = Image.fromarray(np.ascontiguousarray(radiograph.pixels[rows, columns], dtype=np.float32))
+    def of(
+        cls, radiograph: Radiograph, spacing_mm: tuple[float, float] | None, turns: int = 0
+    ) -> "Miniature":
+        """Only the shape of a pixel is taken from `spacing_mm`, not its size.
+
+        The film gets its quarter `turns` before it is shrunk, so that how it was stored leaves no trace.
+        """
+        pixels = turned_image(radiograph.pixels, turns)
+        valid = None
+        if radiograph.valid is None:
+            rows, columns = _without_page(pixels)
+        else:  # declared padding is ignored as it is
+            rows, columns = (slice(0, side) for side in pixels.shape)
+            valid = Image.fromarray(turned_image(radiograph.valid, turns)).convert("L")
+        grey = Image.fromarray(np.ascontiguousarray(pixels[rows, columns], dtype=np.float32))
         film_size = np.array(grey.size)
-        valid = None if radiograph.valid is None else Image.fromarray(radiograph.valid).convert("L")
-        pixel = np.array(spacing_mm[::-1] if spacing_mm else (1.0, 1.0))
+        pixel = np.abs(turned_points(spacing_mm[::-1] if spacing_mm else (1.0, 1.0), turns))
         factor = math.ceil(film_size.max() / _LONGEST_SIDE)
         width, height = np.maximum(np.round(film_size * pixel / pixel.max() / factor), 1).astype(int).tolist()
         grey = grey.resize((width, height), Image.Resampling.BOX, reducing_gap=1.0)
         valid = None if valid is None else valid.resize((width, height), Image.Resampling.NEAREST)
         scale = film_size / (width, height)
-        return cls(grey, valid, np.diag(scale), (scale - 1) / 2 + (columns.start, rows.start))
+        origin = turned_points((scale - 1) / 2 + (columns.start, rows.start), -turns, pixels.shape)
+        return cls(grey, valid, turned_points(np.diag(scale), -turns), origin)
 
     @property
     def size(self) -> np.ndarray:
@@ -48,22 +59,17 @@ class Miniature:
         return np.abs(self.steps).sum(axis=0)
 
     def mirrored(self) -> "Miniature":
-        top_right = self.to_film((self.size - 1) * (1, 0))
-        return self._rearranged(Image.Transpose.FLIP_LEFT_RIGHT, self.steps * [[-1], [1]], top_right)
-
-    def turned(self, turns: int) -> "Miniature":
-        """By so many quarter turns clockwise."""
-        if not turns:
-            return self
-        (across, down), bottom_left = self.steps, self.to_film((self.size - 1) * (0, 1))
-        return self._rearranged(_CLOCKWISE, np.array([-down, across]), bottom_left).turned(turns - 1)
+        flip = Image.Transpose.FLIP_LEFT_RIGHT
+        return replace(
+            self,
+            grey=self.grey.transpose(flip),
+            valid=None if self.valid is None else self.valid.transpose(flip),
+            steps=self.steps * [[-1], [1]],
+            origin=self.to_film((self.size - 1) * (1, 0)),
+        )
 
     def negative(self) -> "Miniature":
         return replace(self, grey=Image.fromarray(-np.asarray(self.grey)), inverted=not self.inverted)
-
-    def _rearranged(self, method: Image.Transpose, steps: np.ndarray, origin: np.ndarray) -> "Miniature":
-        valid = None if self.valid is None else self.valid.transpose(method)
-        return replace(self, grey=self.grey.transpose(method), valid=valid, steps=steps, origin=origin)
 
     def holds(self, points: np.ndarray) -> bool:
         return bool(((points >= 0) & (points <= self.size - 1)).all())
@@ -83,10 +89,9 @@ class Miniature:
         return grey, np.asarray(self.valid.resize((width, height), Image.Resampling.BILINEAR, box)) == 255
 
 
-def _without_page(radiograph: Radiograph) -> tuple[slice, slice]:
-    """The film inside a wide margin of one grey, as in a screenshot. Declared padding is ignored anyway."""
-    pixels = radiograph.pixels
-    if radiograph.valid is None and (differs := pixels != pixels[0, 0]).any():
+def _without_page(pixels: np.ndarray) -> tuple[slice, slice]:
+    """The film inside a wide margin of one grey, as in a screenshot."""
+    if (differs := pixels != pixels[0, 0]).any():
         film = bounding_window(differs)
         if pixels[film].size <= (1 - _LEAST_PAGE) * pixels.size:
             return film

@@ -59,7 +59,7 @@ def polarity(radiograph: Radiograph, landmarks: np.ndarray) -> Literal["positive
 
 def _facing(radiograph: Radiograph, landmarks: np.ndarray) -> Miniature:
     """Upright, with the belly on the left."""
-    miniature = Miniature.of(radiograph, radiograph.spacing_mm).turned(spine_turns(landmarks))
+    miniature = Miniature.of(radiograph, radiograph.spacing_mm, spine_turns(landmarks))
     return miniature.mirrored() if anterior_side(miniature.from_film(landmarks)) == "right" else miniature
 
 

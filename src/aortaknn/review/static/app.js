@@ -86,12 +86,8 @@ function frame() {
   const { film, entry } = session.view;
   if (!film) return;
   if (shown.whole || !film.corners) return viewer.fit([0, 0, film.width, film.height]);
-  const points = [
-    ...film.corners.flat(),
-    film.box.slice(0, 2),
-    film.box.slice(2),
-    ...(film.guides?.labels.flat() ?? []),
-  ];
+  const edges = film.box.map((at) => at - 0.5);
+  const points = [...film.corners.flat(), edges.slice(0, 2), edges.slice(2), ...(film.guides?.labels.flat() ?? [])];
   const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
   const [left, top, right, bottom] = [Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)];
   const length = film.turns % 2 ? right - left : bottom - top;
