@@ -151,6 +151,9 @@ def _in_any_way(radiograph: Radiograph, spacing_mm: tuple[float, float] | None) 
             return sighting
         faint = faint or sighting
 
+    if np.ptp(np.asarray(way.grey)) == 0:  # a blank is the same in every way
+        return None
+
     turned = [Miniature.of(radiograph, spacing_mm, turns) for turns in range(4) if turns not in expected]
     negatives = [way.negative() for way in (*expected.values(), *turned)]
     trials = []
