@@ -11,8 +11,9 @@ from aortaknn._base.archives import is_archive, is_file, unpacked
 from aortaknn._base.errors import InputError
 from aortaknn.detector.doubts import FLAGS
 from aortaknn.io.acquisition import is_dxa
-from aortaknn.io.folders import IMAGE_SUFFIX, SHEET_SUFFIXES
+from aortaknn.io.folders import SHEET_SUFFIXES
 from aortaknn.io.kinds import kind_of
+from aortaknn.io.names import IMAGE_SUFFIX
 from aortaknn.results.batch import Outcome
 from aortaknn.results.outputs import Outputs
 from aortaknn.results.predicting import predict

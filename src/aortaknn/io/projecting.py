@@ -54,6 +54,14 @@ def in_image(landmarks: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return np.all((landmarks >= 0) & (landmarks < shape[::-1]), axis=-1)
 
 
+def fit_better_transposed(landmarks: np.ndarray, pixels: np.ndarray) -> bool:
+    """Whether a spine across the image has x and y swapped, by the edges of bone, bright or dark."""
+    both = landmarks, landmarks[..., ::-1]
+    given, swapped = (max(_edge_evidence(greys, one) for greys in (pixels, -pixels)) for one in both)
+    is_tall = pixels.shape[0] > pixels.shape[1]  # as a film on its side seldom is
+    return swapped >= (given if is_tall else max(given, 0) + _CLEAR_LEAD)
+
+
 def _check_plane(points: np.ndarray, target: Target) -> list[str]:
     depths = (points - target.grid.origin) @ target.grid.normal
     fix = "Place them in Slicer on this very file, without a transform, in a view rotated to its plane."

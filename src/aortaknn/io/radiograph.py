@@ -41,6 +41,11 @@ class Radiograph:
         """A pixel's (height, width) in any unit, for when its size is unknown."""
         return self.header.aspect if self.header else 1.0, 1.0
 
+    @property
+    def stated_turns(self) -> int:
+        """The quarter turns clockwise that put its head at the top, if its header is right."""
+        return self.header.turns if self.header else 0
+
     @cached_property
     def filled(self) -> np.ndarray:
         """Each pixel of padding has the nearest exposed one's value, so that filters see no edge there."""
