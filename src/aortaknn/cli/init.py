@@ -9,7 +9,15 @@ from aortaknn._base.errors import InputError
 from aortaknn._base.storage import write_text
 from aortaknn._base.tables import writing_rows
 from aortaknn.io.appending import append_rows, present_sheet
-from aortaknn.io.drafting import draft_rows, fill_patients, left_out_rows, sheet_text
+from aortaknn.io.drafting import (
+    LEFT_OUT_COLUMNS,
+    LEFT_OUT_NAME,
+    SHEET_NAME,
+    draft_rows,
+    fill_patients,
+    left_out_rows,
+    sheet_text,
+)
 from aortaknn.io.names import listing
 from aortaknn.io.sheet import COLUMNS, Sheet
 from aortaknn.settings import default_config_text, read_config
@@ -36,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     folder = arguments.directory
-    config, sheet = folder / "config.yaml", folder / "samples.csv"
+    config, sheet = folder / "config.yaml", folder / SHEET_NAME
     if folder.is_file():
         raise InputError(f"{folder} is a file. Name a folder.")
     if arguments.add:
@@ -57,8 +65,8 @@ def run(arguments: argparse.Namespace) -> int:
         else "Add a row for each radiograph"
     )
     print(f"Wrote {config} and {sheet} ({len(rows)} rows).")
-    if left_out and not os.path.lexists(table := folder / "left_out.csv"):
-        with writing_rows(table, ("file", "reason", "same_as")) as write:
+    if left_out and not os.path.lexists(table := folder / LEFT_OUT_NAME):
+        with writing_rows(table, LEFT_OUT_COLUMNS) as write:
             write(left_out_rows(left_out, folder))
         print(f"Files left out: {len(left_out)}. The reasons are in {table}.")
     print(f"{todo}. Then, in {folder}:\n  aortaknn check {sheet.name}\n  aortaknn run")

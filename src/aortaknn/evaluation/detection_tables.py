@@ -69,6 +69,7 @@ def detection_tables(
         ),
         cohort.table(over_all_films),
     ]
+    measures[-1].loc[measures[-1]["measure"] == "deposit_sensitivity", "films"] = sum(counts["deposits"] > 0)
     found_by_level, false_by_level = counts["froc_found_and_false"].T
     froc = {
         "threshold": FROC_THRESHOLDS,

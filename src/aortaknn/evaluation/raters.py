@@ -11,6 +11,7 @@ from aortaknn.evaluation.agreement import icc, quadratic_kappa, score_measures
 from aortaknn.evaluation.jackknife import MINUS_ONE_TO_ONE, UNBOUNDED
 from aortaknn.evaluation.measures import Jackknife
 from aortaknn.evaluation.readings import BUNDLED, MASKS, SOFTWARE, Reading
+from aortaknn.evaluation.repeats import by_person
 from aortaknn.scoring import CATEGORIES, CELLS
 
 OK_SUFFIX = "_ok"  # of a measure that is over the films with status `ok` alone
@@ -100,7 +101,9 @@ def _rating_table(
 
 def _reference(scores: pd.DataFrame) -> pd.Series:
     """Each film's mean over its readers or, if none gave it a total, its mask's score."""
-    readers = scores[~scores["rater"].isin([*_MODELS, MASKS])].groupby("id")["aac24"].mean()
+    read = scores[~scores["rater"].isin([*_MODELS, MASKS])]
+    person = {name: own[0] for own in by_person(read["rater"]) for name in own}
+    readers = read.groupby(["id", read["rater"].map(person)])["aac24"].mean().groupby("id").mean()
     return readers.combine_first(scores[scores["rater"] == MASKS].set_index("id")["aac24"])
 
 
@@ -117,11 +120,12 @@ def _pair_measures(
             quadratic_kappa(cohort, called[:, None], was[:, None]), MINUS_ONE_TO_ONE
         ),
     }
+    tables = [cohort.table(measures)]
     for cutoff in cutoffs:
         agreeing, positive = (found >= cutoff) == (truth >= cutoff), truth >= cutoff
-        measures[f"sensitivity_at_{cutoff}"] = cohort.proportion(agreeing & positive, positive)
-        measures[f"specificity_at_{cutoff}"] = cohort.proportion(agreeing & ~positive, ~positive)
-    tables = [cohort.table(measures)]
+        for name, counted in (("sensitivity", positive), ("specificity", ~positive)):
+            share = cohort.proportion(agreeing & counted, counted)
+            tables.append(cohort.table({f"{name}_at_{cutoff}": share}).assign(films=counted.sum()))
     for name, cells in {"cell": list(CELLS), **{cell: [cell] for cell in CELLS}}.items():
         graded = (first[cells].notna() & second[cells].notna()).any(axis=1)
         if graded.any():

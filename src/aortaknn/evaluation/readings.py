@@ -14,6 +14,7 @@ from aortaknn._base.storage import StrPath
 from aortaknn.evaluation.entries import Codes, is_empty
 from aortaknn.evaluation.headings import READER, is_of_grades, spelling
 from aortaknn.evaluation.layout import HOW_TO_HEAD, read_layout
+from aortaknn.evaluation.repeats import readers_mean
 from aortaknn.evaluation.rows import UNNAMED_READER, Rows
 from aortaknn.io.guards import reading
 from aortaknn.io.names import folded, listing, same_films
@@ -186,8 +187,7 @@ def is_grade(title: str, cell: str) -> bool:
 
 
 def mean_aac24(readings: Iterable[Reading]) -> float | None:
-    totals = [one.aac24 for one in readings if one.aac24 is not None]
-    return sum(totals) / len(totals) if totals else None
+    return readers_mean((one.reader, one.aac24) for one in readings)
 
 
 def clear_cells(readings: Sequence[Reading]) -> list[bool]:

@@ -21,6 +21,9 @@ from aortaknn.io.sorting import NO_IMAGE, LeftOut, notes_on, sort_out, with_zipp
 _EXTENSION = re.compile(r"(\.(nii|seg|mrk|ome))?\.(?!\d+$)\w+$", re.IGNORECASE)
 _ROLES = {"image", "img", "mask", "seg", "segmentation", "label", "roi", "roiset", "region", "landmarks"}
 
+SHEET_NAME, LEFT_OUT_NAME = "samples.csv", "left_out.csv"  # as `init` writes them, side by side
+LEFT_OUT_COLUMNS = ("file", "reason", "same_as", "unread")
+
 Words = tuple[str, ...]
 Cells = dict[str, str]  # by column
 
@@ -108,6 +111,7 @@ def left_out_rows(left_out: Mapping[Path, LeftOut], folder: Path) -> list[Cells]
     return [
         {"file": printable(_relative(path, folder)), "reason": why.reason}
         | {"same_as": printable(_relative(why.same_as, folder)) if why.same_as else ""}
+        | {"unread": "yes" if why.is_unread else "no"}
         for path, why in left_out.items()
     ]
 

@@ -43,6 +43,7 @@ class Inputs:
         self.checksums = checksums(self.paths[key] for key in ("samples", "readings") if key in self.paths)
         self.applies_model = settings["model"] is not None
         self.warnings: list[str] = []
+        self.without_patient = 0  # the films of which no table or header says whose they are
         self.sheet = (
             self._read_sheet() if "samples" in self.paths else _simulated(settings["simulated_images"])
         )
@@ -98,6 +99,7 @@ class Inputs:
         if all_named([row.id for row in rows], self.sheet.patients):
             return {}
         patients, unknown = header_patients({row.id: row.image for row in rows})
+        self.without_patient = len(unknown)
         self.warnings += unknown_warnings(unknown) if patients else []
         return patients if len(set(patients.values())) < len(patients) else {}
 

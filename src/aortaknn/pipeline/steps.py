@@ -58,18 +58,25 @@ def map_films(
 
 
 def summarize_scores(
-    folder: ResultsFolder, sheet: str, own_columns: Mapping[str, OwnColumns], warnings: list[str]
+    folder: ResultsFolder,
+    sheet: str,
+    own_columns: Mapping[str, OwnColumns],
+    warnings: list[str],
+    without_patient: int,
 ) -> list[str]:
     """`warnings` are the plan's, and are kept for the report."""
+    from aortaknn.results.left_out import keep_left_out_by_init
     from aortaknn.results.views import cohort_warnings, update_tables
 
     folder.custody.note_inputs([sheet])  # it may be the sheet of this folder's reviewed films
     for id, columns in own_columns.items():
         folder.describe(id, columns)
-    Index(list(own_columns), list(map(printable, warnings))).save(folder.outputs.index)
+    index = Index(list(own_columns), list(map(printable, warnings)), without_patient=without_patient)
+    index.save(folder.outputs.index)
     if (films := folder.films()) and all(film.is_unreadable for film in films):
         raise InputError(f"No film can be read. Is their disk mounted? {films[0].failure}")
     folder.follow_readings(films)
+    keep_left_out_by_init(folder, Path(sheet))
     return update_tables(folder, films) + cohort_warnings(films)
 
 

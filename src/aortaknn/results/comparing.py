@@ -1,14 +1,16 @@
 """Holding automatic results against masks and readers. The workflow and `evaluate` both write these files."""
 
+import shutil
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from aortaknn._base.storage import write_json
-from aortaknn._base.tables import write_table
+from aortaknn._base.storage import read_json, write_json
+from aortaknn._base.tables import as_records, read_table, write_table
 from aortaknn.evaluation.agreement import agreement_tables
 from aortaknn.evaluation.detection_tables import detection_tables, film_dice
 from aortaknn.evaluation.raters import model_comparison, rater_tables
@@ -18,6 +20,7 @@ from aortaknn.io.study import NOT_INDEPENDENT
 from aortaknn.results.figures.scores import agreement_figure, detection_figure, pixel_figure, rater_figure
 from aortaknn.results.judging import JudgedFilm
 from aortaknn.results.outputs import Outputs
+from aortaknn.scoring.grades import category
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,29 @@ def _write_mask_agreement(
     pixel_figure({"detector": histograms}, outputs.pixel_figure, note)
     detection_figure(*detection, outputs.detection_figure, note)
     agreement_figure(*agreement, outputs.agreement_figure, note)
+
+
+def carry_mask_agreement(earlier: Outputs, outputs: Outputs, cutoffs: Sequence[int], seed: int) -> None:
+    """Copy a study's agreement with its own masks, with the categories made anew if the cut-offs differ."""
+    for path in filter(Path.exists, earlier.mask_agreement_files):
+        (copy := outputs.root / earlier.relative(path)).parent.mkdir(exist_ok=True)
+        shutil.copyfile(path, copy)
+    if not earlier.agreement.exists() or read_json(earlier.evaluation_facts)["cutoffs"] == list(cutoffs):
+        return
+    films = as_records(read_table(earlier.agreement_by_image))
+    found, annotated = (
+        [{"id": film["id"], "aac24": film[name], "category": category(film[name], cutoffs)} for film in films]
+        for name in ("aac24", "annotated_aac24")
+    )
+    agreement = agreement_tables(found, annotated, [film["patient"] for film in films], seed)
+    measures, ends = read_table(earlier.agreement).set_index("measure"), ["value", "low", "high"]
+    measures.loc["category_agreement", ends] = agreement.measures.set_index("measure").loc[
+        "category_agreement", ends
+    ]
+    write_table(outputs.agreement, measures.reset_index())
+    scores = read_table(earlier.annotated_scores).convert_dtypes()
+    write_table(outputs.annotated_scores, scores.assign(category=[row["category"] for row in annotated]))
+    agreement_figure(*agreement, outputs.agreement_figure, films[0].get("data") or "")
 
 
 def _pixel_measures(histograms: Sequence[np.ndarray], patients: Sequence[str], seed: int) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """`evaluate`: a folder of results against masks and readers' grades. Nothing is trained or mapped."""
 
 import os
-import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +16,7 @@ from aortaknn.detector import load_model
 from aortaknn.evaluation.entries import Codes
 from aortaknn.io.patients import all_named, combined, header_patients, unknown_warnings
 from aortaknn.io.sheet import named_patients
-from aortaknn.results.comparing import Truth, write_comparison
+from aortaknn.results.comparing import Truth, carry_mask_agreement, write_comparison
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.judging import judge, training_overlap
 from aortaknn.results.records import FilmSummary, real_path
@@ -97,6 +96,7 @@ def evaluate(
     graded = map(read_summary, out.existing(out.graded("*")))
     bundled = [one["bundled"] for one in graded if not one["failure"]] if "training" in facts else None
     facts["warnings"] = [*given.warnings, *unknown_warnings(unknown), *_cautions(results, chosen, given)]
+    facts["without_patient"] = len(unknown)
     known = Truth(patients, given.readings, given.dependent_masks, bundled, facts)
     note = "; ".join(dict.fromkeys(film.note for film in chosen if film.note))
     with results.lock:
@@ -104,9 +104,7 @@ def evaluate(
             warnings = write_comparison(staged, judged, known, cutoffs, _SEED, note)
             masks = read_table(staged.agreement) if staged.agreement.exists() else None
             if results.is_study and masks is None:  # its agreement with its own masks still holds
-                for path in filter(Path.exists, out.mask_agreement_files):
-                    (staged.root / out.relative(path)).parent.mkdir(exist_ok=True)
-                    shutil.copyfile(path, staged.root / out.relative(path))
+                carry_mask_agreement(out, staged, cutoffs, _SEED)
             out.stamp("evaluation").unlink(missing_ok=True)  # a study's next run goes back to its own truth
         warnings += update_report(results, results.films()) + results.custody.notices
     return Evaluation(read_table(out.reader_agreement), masks, warnings)

@@ -22,6 +22,10 @@ from aortaknn.results.records import real_path, with_paths
 from aortaknn.results.scorer import Task
 from aortaknn.results.searching import Search, search
 
+ADVICE_TO_EVALUATE = (
+    "which `predict` does not use. To compare the scores with them, give this folder and sheet to "
+    "`aortaknn evaluate`."
+)
 _KEPT_SPACING = "Some films keep the pixel size of an earlier --spacing-mm. If that was wrong, give another."
 
 
@@ -164,7 +168,4 @@ def _unused_truth(path: Path, sheet: Sheet) -> list[str]:
     held = {"masks": any(row.mask for row in sheet.rows), "grades": any(is_grade(*cell) for cell in cells)}
     if not (kinds := " and ".join(kind for kind, is_there in held.items() if is_there)):
         return []
-    return [
-        f"{path} holds {kinds}, which `predict` does not use. To compare the scores with them, give this "
-        "folder and sheet to `aortaknn evaluate`."
-    ]
+    return [f"{path} holds {kinds}, {ADVICE_TO_EVALUATE}"]

@@ -1,6 +1,8 @@
-"""The files that `predict` found and did not score. Their table and their part of the report are views."""
+"""The files that were found and not scored. Their table and their part of the report are views."""
 
+import csv
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -9,8 +11,10 @@ from msgspec.structs import asdict
 from aortaknn._base.archives import is_file
 from aortaknn._base.storage import real
 from aortaknn._base.tables import writing_rows
+from aortaknn.io.drafting import LEFT_OUT_COLUMNS, LEFT_OUT_NAME, SHEET_NAME
+from aortaknn.io.sheet import parse_sheet
 from aortaknn.results.folder import ResultsFolder
-from aortaknn.results.records import LeftOutFile, LeftOutFiles, Row, load, real_path
+from aortaknn.results.records import LeftOutFile, LeftOutFiles, Row, load, quoted, real_path, stored_path
 from aortaknn.results.searching import Search
 
 COLUMNS = ("file", "reason", "same_as", "folder")
@@ -33,6 +37,31 @@ def update_left_out(folder: ResultsFolder, found: Search, ids: Mapping[Path, str
     )
     with folder.publishing("left_out") as staged, writing_rows(staged.left_out, COLUMNS) as write:
         write(left_out_rows(folder))
+
+
+def keep_left_out_by_init(folder: ResultsFolder, sheet: Path) -> None:
+    """For a study's report: the list that `init` wrote beside its sheet, less what has since got a row."""
+    table, rows = sheet.with_name(LEFT_OUT_NAME), []
+    if sheet.name == SHEET_NAME and table.is_file():
+        with suppress(ValueError, csv.Error), table.open(encoding="utf-8-sig", newline="") as stream:
+            rows = [row for row in csv.DictReader(stream) if tuple(row) == LEFT_OUT_COLUMNS and row["reason"]]
+    if not rows:
+        folder.outputs.left_out_files.unlink(missing_ok=True)
+        return
+    ids = {real(row.image): row.id for row in parse_sheet(sheet).rows}
+    place = stored_path(folder.real_root, sheet.parent)
+    files = [
+        LeftOutFile(
+            place,
+            quoted(row["file"]),
+            row["reason"],
+            ids.get(real(sheet.parent / row["same_as"])) if row["same_as"] else None,
+            row["unread"] == "yes",
+        )
+        for row in rows
+        if real(sheet.parent / row["file"]) not in ids
+    ]
+    LeftOutFiles(files).save(folder.outputs.left_out_files)
 
 
 def _stored(folder: ResultsFolder) -> list[LeftOutFile]:

@@ -4,11 +4,15 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from aortaknn._base.errors import InputError
 from aortaknn._base.storage import StrPath, path_from
 from aortaknn.detector import Model, load_model, save_model
 from aortaknn.detector.model_file import model_digest
+from aortaknn.io.names import printable
 from aortaknn.io.sheet import parse_spacing
+from aortaknn.io.sorting import notes_on
 from aortaknn.results import provenance
 from aortaknn.results.batch import Batch, Outcome
 from aortaknn.results.enrolling import enrol
@@ -133,13 +137,25 @@ def predict(
     )
     outcome = Batch(scorer, given).run(cores, progress)
     with folder.lock:
-        outcome.warnings += _sum_up(folder, scorer, folder.films()) + folder.custody.notices
+        outcome.warnings += (
+            _sum_up(folder, scorer, folder.films(), _said(outcome, given)) + folder.custody.notices
+        )
     return outcome
 
 
-def _sum_up(folder: ResultsFolder, scorer: Scorer, films: Sequence[FilmSummary]) -> list[str]:
-    """Write all that is of every film in the folder. Returns what to warn of."""
-    model, warnings = scorer.model, update_tables(folder, films) + cohort_warnings(films)
+def _said(outcome: Outcome, given: Gathering) -> list[str]:
+    """The run's warnings and errors, but for the files left out, which the report lists apart."""
+    left_out = set(notes_on(given.found.left_out))
+    return [
+        printable(text) for text in (*outcome.warnings, *outcome.failures.values()) if text not in left_out
+    ]
+
+
+def _sum_up(
+    folder: ResultsFolder, scorer: Scorer, films: Sequence[FilmSummary], said: Sequence[str]
+) -> list[str]:
+    """Write all that is of every film in the folder. Returns what to warn of, beyond what the run `said`."""
+    model, warnings = scorer.model, update_tables(folder, films)
     if others := sum(not film.failure and film.score["model"] != scorer.model_digest for film in films):
         warnings.append(
             f"Other films in {folder.outputs.root} were scored by another model: {others}. "
@@ -149,4 +165,7 @@ def _sum_up(folder: ResultsFolder, scorer: Scorer, films: Sequence[FilmSummary])
     settings = {"config_format": CONFIG_FORMAT, "model": named, "find_landmarks": scorer.find_landmarks}
     provenance.write_settings(folder, settings | model.settings)
     provenance.write_checksums(folder, films, seen_from=folder.real_root)
-    return warnings + update_report(folder, films)
+    in_records = {text for film in films for text in (*film.warnings, film.failure)}
+    kept = [text for text in (*said, *map(printable, warnings)) if text not in in_records]
+    replace(folder.index(), warnings=kept).save(folder.outputs.index)
+    return warnings + cohort_warnings(films) + update_report(folder, films)

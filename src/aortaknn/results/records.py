@@ -100,6 +100,7 @@ class Index(Stored):
     ids: list[str] = []  # in the order of the tables
     warnings: list[str] = []  # about the films together
     is_of_predictions: bool = False  # a study's run would set aside every film that its sheet lacks
+    without_patient: int = 0  # the films of a study of which no table or header says whose they are
 
 
 class LeftOutFile(Struct):

@@ -39,7 +39,7 @@ def update_report(folder: ResultsFolder, films: Sequence[FilmSummary]) -> list[s
     if not folder.custody.displaces and folder.custody.is_users(out.report, folder.receipt("report").files):
         return [*said, f"{out.report} is your own file, so no report was written."]
     with folder.publishing("report") as staged:
-        write_report(folder, films, cohort_warnings(films), staged.report)
+        write_report(folder, films, [*said, *cohort_warnings(films)], staged.report)
     return said
 
 

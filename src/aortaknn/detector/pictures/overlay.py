@@ -67,7 +67,7 @@ def draw_overlay(
     ImageDraw.Draw(plain).text((6, 6), changes, INK, font(12), stroke_width=2, stroke_fill=PAPER)
     page.paste(plain, ((page.width - _MARGIN) // 2 - width, _HEADER))
     page.paste(marked, ((page.width + _MARGIN) // 2, _HEADER))
-    _write_header(page, score, note, flags, score_range)
+    _write_header(page, film, score, note, flags, score_range)
     _write_legend(page, film, score)
     return page
 
@@ -181,6 +181,7 @@ def _label_cells(
 
 def _write_header(
     page: Image.Image,
+    film: Film,
     score: FilmScore,
     note: str,
     flags: Sequence[str],
@@ -188,13 +189,14 @@ def _write_header(
 ) -> None:
     pen, row, room = ImageDraw.Draw(page), score.as_row(), page.width - 2 * _MARGIN
     low, high = score_range
-    facts = [
-        f"AAC-24: {score.aac24} ({score.category}{'' if low == high else f'; range {low}-{high}'})",
+    facts = [  # no category, since `evaluate` can change the cut-offs later
+        f"AAC-24: {score.aac24}{'' if low == high else f' (90% interval {low}-{high})'}",
         f"AAC-8: {score.aac8}",
     ]
     if score.aac24 is None:
         facts = [f"No AAC-24: {'the walls marked ? cannot be seen' if score.line else score.reason}"]
-    area = "" if row["area_mm2"] is None else f", {row['area_mm2']:.0f} mm²"
+    about = "about " * (film.origins.spacing == "estimated")
+    area = "" if row["area_mm2"] is None else f", {about}{row['area_mm2']:.0f} mm²"
     facts.append(f"{row['deposits']} deposit{'' if row['deposits'] == 1 else 's'}{area}")
     if flags:
         facts.append(f"Check: {', '.join(flags)}")

@@ -1,7 +1,6 @@
 """Figures of how well scores agree with masks and readers, and how well pixels and deposits are detected."""
 
 from collections.abc import Mapping, Sequence
-from itertools import islice
 from string import ascii_lowercase
 
 import numpy as np
@@ -11,6 +10,7 @@ from matplotlib.axes import Axes
 from aortaknn._base.storage import StrPath
 from aortaknn.detector.pictures.lettering import shortened
 from aortaknn.evaluation.readings import BUNDLED
+from aortaknn.evaluation.repeats import by_person
 from aortaknn.evaluation.roc import curve, ranking
 from aortaknn.results.figures.style import COLOURS, legend_below, panels, save
 from aortaknn.scoring import CATEGORIES
@@ -37,7 +37,8 @@ def rater_figure(
     """The same three panels for each of the first pairs of raters, from `rater_tables`."""
     totals = scores.pivot(index="id", columns="rater", values="aac24")
     compared = categories[categories["rater"] != BUNDLED].groupby(["rater", "against"], sort=False)
-    shown = list(islice(compared, MOST_PAIRS_DRAWN))
+    repeats = {name for _, *later in by_person(scores["rater"]) for name in later}
+    shown = sorted(compared, key=lambda pair: not repeats.isdisjoint(pair[0]))[:MOST_PAIRS_DRAWN]
     figure, rows = panels(len(shown), 3, height=_ROW_HEIGHT * len(shown))
     numbers = []
     for number, ((rater, against), counts) in enumerate(shown):

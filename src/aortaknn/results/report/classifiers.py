@@ -15,7 +15,7 @@ _FEATURES = {
     "all": "Gaussian derivatives with the intensity, gradient magnitude and Hessian measures",
     "anatomical": "contrast-normalised filters along and across the spine, on the film straightened by its "
     "vertebral landmarks",
-    "learnt": "filters that a small network had learnt from simulated calcium on other films",
+    "learnt": "filters that a small network had learnt from calcium that was inserted into other images",
 }
 
 
@@ -46,11 +46,11 @@ def trained_detector(facts: Facts, cite: Citations) -> str:
     if facts.training or not (cohort and detector):
         return ""
     text = f"Probability maps came from a k-nearest-neighbour detector ({_recipe(detector, cite)})."
-    readings = _readings(facts)
+    readings, unit = _readings(facts), facts.unit_of_folds("image")
     for name, reading in readings.items():
         text += f" {reading}"
         if name == "learnt":
-            text += ", and was the bundled detector adapted to the training patients"
+            text += f", and was the bundled detector adapted to the training {unit}s"
             if detector["second_pass"]:
                 text += (
                     ": their pixels formed a second pass, which also read hand-made filters and the aortic "
@@ -63,13 +63,13 @@ def trained_detector(facts: Facts, cite: Citations) -> str:
         text += "."
     text += (
         f"{_smoothing(facts)} Logistic calibration to the region's prevalence, and a threshold at which the "
-        f"detected area was {CALLED_SHARE:.0%} of the annotated area, were fitted on the training patients "
+        f"detected area was {CALLED_SHARE:.0%} of the annotated area, were fitted on the training {unit}s "
         "alone."
     )
     if "learnt" in readings:
         text += (
             " Log-odds and threshold were then averaged with the bundled detector's, which counted as "
-            f"{BUNDLED_AS_PATIENTS} patients."
+            f"{BUNDLED_AS_PATIENTS} {unit}s."
         )
     return text
 
@@ -80,10 +80,11 @@ def detector_from_readings(facts: Facts, cite: Citations) -> str:
         return ""
     text = "Probability maps came from aortaknn's bundled k-nearest-neighbour detector."
     text += "".join(f" {reading}." for reading in _readings(facts).values())
+    graded = counted(training["films"], "graded image")
+    graded += f" of {counted(training['patients'], 'patient')}" * (not facts.held_out_without_patient)
     text += (
-        f" It was adapted to {counted(training['films'], 'graded image')} of "
-        f"{counted(training['patients'], 'patient')}. Walls graded 0 gave background pixels, and simulated "
-        "calcium was inserted into them."
+        f" It was adapted to the study's {graded}, each time without those that were held out. Walls in "
+        "which no reader saw calcium gave background pixels, and simulated calcium was inserted into them."
     )
     if training["masks"]:
         text += f" The masks of {counted(training['masks'], 'image')} were used as well."
@@ -93,8 +94,8 @@ def detector_from_readings(facts: Facts, cite: Citations) -> str:
             f"({_recipe(detector, cite)}), whose log-odds were averaged with the bundled detector's."
         )
     return (
-        f"{text}{_smoothing(facts)} The threshold was set for the best concordance of AAC-24 with the "
-        "readers' mean. All this was fitted on the training patients alone."
+        f"{text}{_smoothing(facts)} Unless all the training images had one score, the threshold was then "
+        "moved towards the best concordance (Lin's) of their AAC-24 with the readers' mean."
     )
 
 
@@ -104,9 +105,10 @@ def applied_detector(facts: Facts, cite: Citations) -> str:
         return ""
     models = list(filter(None, dict.fromkeys(row["model_automatic"] or row["model"] for row in facts.scored)))
     named = f" (model{'s' * (len(models) > 1)} {listed(models)})" if models else ""
-    text = f"Probability maps came from a k-nearest-neighbour detector{named}."
+    whose = "aortaknn's bundled" if facts.is_bundled else "a"
+    text = f"Probability maps came from {whose} k-nearest-neighbour detector{named}."
     if origin := facts.note.partition(TRAINED_ON)[2]:
-        text += f" It had been trained on {origin[0].lower()}{origin[1:]}."
+        text += f" It had been trained on {origin[0].lower()}{origin[1:].rstrip('.')}."
     text += "".join(f" {reading}." for reading in _readings(facts).values()) + _smoothing(facts)
     if len(thresholds := {row["threshold"] for row in facts.mapped} - {None}) == 1:
         text += f" Pixels with a probability of at least {thresholds.pop():g} were called calcium."

@@ -1,6 +1,7 @@
 """What a run did, as its own results state it. The settings that it was started with are not asked."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,17 +9,19 @@ from aortaknn._base.storage import read_json
 from aortaknn._base.tables import as_records, read_table
 from aortaknn.io.acquisition import is_dxa
 from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.left_out import left_out_rows
 from aortaknn.results.readings import REVIEW_COLUMNS
 from aortaknn.results.records import FilmSummary, Row
 from aortaknn.results.report.readers import Readers
 from aortaknn.results.tables import score_rows
-from aortaknn.scoring import CELLS
+from aortaknn.scoring import CATEGORY_CUTOFFS, CELLS
+from aortaknn.scoring.grades import category
 
 # A failed film's row lacks most of these.
 _READ_COLUMNS = (
     *("status", "flags", "reason", "category", "aac24_low", "aac24_high", "deposits", "min_deposit_mm2"),
     *("threshold", "feature_set", "model", "spacing_mm", "spacing_source", "landmarks_source"),
-    *("aac24", "aac8", *CELLS, "area_mm2", *REVIEW_COLUMNS),
+    *("aac24", "aac24_continuous", "aac8", *CELLS, "area_mm2", "turned_degrees", "inverted", *REVIEW_COLUMNS),
 )
 
 
@@ -42,6 +45,15 @@ class Facts:
     note: str  # on the data, such as "Simulated images"
     readers: Readers | None = None  # None where nothing was compared with a person's grades
     training: Row | None = None  # of a study that learnt from readings
+    cutoffs: Sequence[int] = CATEGORY_CUTOFFS  # of every category on the page
+    recategorised: bool = False  # whether some films were scored with other cut-offs
+    # Counts of the films that stood for a patient each, because nothing said whose they are.
+    held_out_without_patient: int = 0
+    compared_without_patient: int = 0
+    interval_films: Collection[int] = ()  # for each model: the held-out films that scaled its interval
+    is_bundled: bool = False  # whether the bundled model made every map
+    with_own_region: Collection[str] = ()  # ids
+    left_out: Sequence[Row] = ()
 
     @property
     def scored(self) -> list[Row]:
@@ -55,6 +67,20 @@ class Facts:
     @property
     def dxa(self) -> list[Row]:
         return [row for row in self.scored if is_dxa(row["modality"])]
+
+    @property
+    def turned(self) -> list[Row]:
+        return [row for row in self.scored if row["turned_degrees"]]
+
+    @property
+    def inverted(self) -> list[Row]:
+        return [row for row in self.scored if row["inverted"] == "yes"]
+
+    def unit_of_intervals(self, film: str = "film") -> str:
+        return film if self.compared_without_patient else "patient"
+
+    def unit_of_folds(self, film: str = "film") -> str:
+        return film if self.held_out_without_patient else "patient"
 
     @property
     def held_out(self) -> bool:
@@ -85,11 +111,20 @@ def read_facts(folder: ResultsFolder, films: Sequence[FilmSummary]) -> Facts:
     first, *others = asked or methods or [{}]
     if folder.is_study or all(other == first for other in others):
         settings |= first
-    scores = [dict.fromkeys(_READ_COLUMNS) | row for row in score_rows(folder, films)]
     measures = {row["measure"]: row for row in rows_of(outputs.agreement)}
     evaluation = read_json(outputs.evaluation_facts) if outputs.evaluation_facts.exists() else {}
-    tables = outputs.reader_agreement, outputs.reader_scores, outputs.model_comparison
-    readers = Readers(evaluation.get("cutoffs", ()), *map(rows_of, tables))
+    readers = Readers(
+        *map(rows_of, (outputs.reader_agreement, outputs.reader_scores, outputs.model_comparison))
+    )
+    sources = {film.id: film.source for film in films if film.source and not film.failure}
+    scored_with = Counter(tuple(source.category_cutoffs) for source in sources.values())
+    cutoffs = tuple(
+        evaluation.get("cutoffs") or max(scored_with, key=scored_with.__getitem__, default=CATEGORY_CUTOFFS)
+    )
+    scores = [
+        _as_shown(row, film, cutoffs) for row, film in zip(score_rows(folder, films), films, strict=True)
+    ]
+    without_patient = folder.index().without_patient
     return Facts(
         cohort,
         settings,
@@ -98,7 +133,21 @@ def read_facts(folder: ResultsFolder, films: Sequence[FilmSummary]) -> Facts:
         _note(scores),
         readers if evaluation and readers.names else None,
         evaluation.get("training"),
+        cutoffs=cutoffs,
+        recategorised=bool(scored_with.keys() - {cutoffs}),
+        held_out_without_patient=without_patient,
+        compared_without_patient=evaluation.get("without_patient", without_patient),
+        interval_films={method["interval_patients"] for method in methods if "interval_patients" in method},
+        is_bundled=bool(sources) and all(source.model is None for source in sources.values()),
+        with_own_region={id for id, source in sources.items() if source.row.region},
+        left_out=left_out_rows(folder),
     )
+
+
+def _as_shown(score: Row, film: FilmSummary, cutoffs: Sequence[int]) -> Row:
+    score = dict.fromkeys(_READ_COLUMNS) | score | {"category": category(score.get("aac24"), cutoffs)}
+    # An earlier release kept another kind of range in these columns.
+    return score if "interval_patients" in film.method else score | {"aac24_low": None, "aac24_high": None}
 
 
 def rows_of(table: Path) -> list[Row]:

@@ -6,11 +6,20 @@ from functools import cached_property
 from itertools import chain, zip_longest
 from typing import Any
 
+from aortaknn.evaluation.repeats import readers_mean
 from aortaknn.io import file_token
 from aortaknn.io.acquisition import is_dxa
 from aortaknn.results.outputs import Outputs
 from aortaknn.results.report.facts import Facts, Row, has_failed, is_checked, is_independent, rows_of
-from aortaknn.results.report.readers import mean_total
+
+# The list can be filtered by these, and sorted in their order.
+STATES = {
+    "failed": "Failed",
+    "check": "To check",
+    "corrected": "Corrected",
+    "accepted": "Accepted",
+    "ok": "No flag",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +46,32 @@ class ListedFilm:
     @property
     def is_dxa(self) -> bool:
         return is_dxa(self.score["modality"])
+
+    @property
+    def is_estimated(self) -> bool:
+        """Whether its pixel size, and so its area, is a guess from the vertebrae."""
+        return self.score["spacing_source"] == "estimated"
+
+    @property
+    def changes(self) -> list[str]:
+        """How its pictures differ from its file."""
+        degrees = self.score["turned_degrees"]
+        turned = [f"turned {degrees:.0f}° clockwise"] if degrees else []
+        return turned + ["inverted"] * (self.score["inverted"] == "yes")
+
+    @property
+    def remarks(self) -> list[str]:
+        return ["DXA"] * self.is_dxa + [change.split()[0] for change in self.changes]
+
+    @property
+    def marks(self) -> list[str]:
+        """The words by which the list can gather it."""
+        return [*self.flags, *self.remarks]
+
+    @property
+    def state(self) -> str:
+        """One of STATES."""
+        return "failed" if self.failed else "check" if self.needs_look else self.reviewed or "ok"
 
     @property
     def flags(self) -> list[str]:
@@ -71,7 +106,7 @@ class ListedFilm:
 
     @property
     def read_aac24(self) -> float | None:
-        return mean_total(self.readings)
+        return readers_mean((name, row["aac24"]) for name, row in self.readings.items())
 
     def others(self, column: str) -> list[float | None]:
         """The readers' values and the mask's, unless none of them has one."""

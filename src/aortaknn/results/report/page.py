@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -15,15 +16,16 @@ from aortaknn.evaluation.jackknife import FEWEST_PATIENTS
 from aortaknn.film import VERTEBRAE
 from aortaknn.io.names import printable
 from aortaknn.results.folder import ResultsFolder
-from aortaknn.results.left_out import left_out_rows
+from aortaknn.results.gathering import ADVICE_TO_EVALUATE
 from aortaknn.results.outputs import Outputs
 from aortaknn.results.records import FilmSummary
 from aortaknn.results.report import wording
 from aortaknn.results.report.contests import contests
 from aortaknn.results.report.facts import Facts, read_facts, rows_of
-from aortaknn.results.report.films import in_order_of_picturing, listed_films
+from aortaknn.results.report.films import STATES, in_order_of_picturing, listed_films
 from aortaknn.results.report.methods import methods_text
 from aortaknn.results.report.pictures import embedded_figures, film_pictures
+from aortaknn.results.report.readers import Pair
 
 
 class Section(NamedTuple):
@@ -50,8 +52,9 @@ def write_report(
 ) -> None:
     """Each section appears if the folder has its results. The page's links lead from the folder."""
     noticed = [*folder.index().warnings, *warnings, *(text for film in films for text in film.warnings)]
+    if folder.outputs.evaluation_facts.exists():
+        noticed = [text for text in noticed if not text.endswith(ADVICE_TO_EVALUATE)]
     contents = _contents(folder.outputs, read_facts(folder, films), noticed)
-    contents["left_out"] = left_out_rows(folder)
     sections = [section for section in SECTIONS if contents[section.needs]]
     page = _templates().get_template("report.html").stream(contents, sections=sections)
     with replacing(path) as scratch:
@@ -83,12 +86,25 @@ def _contents(out: Outputs, facts: Facts, warnings: Sequence[str]) -> dict[str, 
         "contests": contests(rows_of(out.auc), rows_of(out.auc_differences)),
         "warnings": list(dict.fromkeys(map(printable, [*warnings, *kept]))),
         "films": films,
+        "marks": Counter(mark for film in films for mark in film.marks),
+        "drawn_pairs": _drawn_pairs(out, facts),
+        "has_detection_band": any(
+            row.get("sensitivity_low") is not None
+            for row in rows_of(out.detection_figure.with_suffix(".csv"))
+        ),
+        "left_out": facts.left_out,
         "figures": figures,
         "pictures": film_pictures(out, in_order_of_picturing(films), figures),
         "methods": methods,
         "references": references,
         "provenance": _provenance(out),
     }
+
+
+def _drawn_pairs(outputs: Outputs, facts: Facts) -> list[Pair]:
+    """A caption may describe only what its figure has."""
+    drawn = {(row["rater"], row["against"]) for row in rows_of(outputs.reader_figure.with_suffix(".csv"))}
+    return [pair for pair in facts.readers.pairs if pair[:2] in drawn] if facts.readers else []
 
 
 def _provenance(outputs: Outputs) -> list[str]:
@@ -101,14 +117,14 @@ def _templates() -> jinja2.Environment:
         loader=jinja2.PackageLoader("aortaknn.results.report", "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+        trim_blocks=True,  # indentation is kept, so that sentences on two lines never run together
     )
     script = Path(__file__).with_name("report.js").read_text(encoding="utf-8")
     environment.filters["number"] = wording.number
     environment.globals |= {
         "say": wording,
         "flag_meanings": FLAGS,
+        "states": STATES,
         "levels": VERTEBRAE,
         "fewest_patients": FEWEST_PATIENTS,
         "script": script,

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import mean
 from typing import Any, NamedTuple
 
 from aortaknn.evaluation.raters import OK_SUFFIX
 from aortaknn.evaluation.readings import BUNDLED, MASKS, SOFTWARE
+from aortaknn.evaluation.repeats import by_person
+from aortaknn.evaluation.rows import UNNAMED_READER
 
 Row = dict[str, Any]
 
@@ -24,7 +25,6 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class Readers:
-    cutoffs: Sequence[int]
     agreement: Sequence[Row]
     ratings: Sequence[Row]
     comparison: Sequence[Row]  # of a trained model with the bundled one
@@ -32,6 +32,27 @@ class Readers:
     @cached_property
     def names(self) -> list[str]:
         return sorted({row["rater"] for row in self.ratings} - {SOFTWARE, BUNDLED, MASKS})
+
+    @cached_property
+    def repeats(self) -> dict[str, str]:
+        """The name of each repeat reading → that of the same person's first."""
+        return {name: first for first, *later in by_person(self.names) for name in later}
+
+    @property
+    def people(self) -> list[str]:
+        return [name for name in self.names if name not in self.repeats]
+
+    @property
+    def are_unnamed(self) -> bool:
+        """Then the grades may be one person's, several people's or a consensus."""
+        return self.names == [UNNAMED_READER]
+
+    def films_of(self, name: str) -> int:
+        return sum(name in ratings for ratings in self.by_film.values())
+
+    @property
+    def has_cells(self) -> bool:
+        return any(pair.of("cell_kappa") for pair in self.pairs if {*pair[:2]} & {*self.names})
 
     @cached_property
     def by_film(self) -> dict[str, dict[str, Row]]:
@@ -53,34 +74,41 @@ class Readers:
             measures[row["rater"], row["against"]][row["measure"]] = row
         return [Pair(*raters, rows) for raters, rows in measures.items()]
 
-    def with_readers(self, raters: Sequence[str]) -> list[Pair]:
-        """The pairs of one of these raters and a reader, where they have an ICC."""
+    def is_within(self, pair: Pair) -> bool:
+        """Whether both are one person's readings."""
+        return self.repeats.get(pair.rater, pair.rater) == self.repeats.get(pair.against, pair.against)
+
+    def _with_totals(self, raters: Sequence[str], against: Sequence[str]) -> list[Pair]:
         return [
             pair
             for pair in self.pairs
             if pair.rater in raters
-            and pair.against in self.names
+            and pair.against in against
             and pair.measures["aac24_icc"]["value"] is not None
         ]
 
     @property
     def of_software(self) -> list[Pair]:
-        return self.with_readers([SOFTWARE])
+        """Here and in the next, a person counts once, by their first reading."""
+        return self._with_totals([SOFTWARE], self.people)
 
     @property
     def among_readers(self) -> list[Pair]:
-        return self.with_readers(self.names)
+        return self._with_totals(self.people, self.people)
+
+    @property
+    def within(self) -> list[Pair]:
+        return list(filter(self.is_within, self._with_totals(self.names, self.names)))
 
     @property
     def contest(self) -> Row | None:
-        """The trained and the bundled model's ICCs, the `winner`, and whether its lead is `clear`."""
-        row = next((row for row in self.comparison if row["measure"] == "aac24_icc"), None)
-        if row is None or row["difference"] is None:
+        """The trained and the bundled model's measure, the `winner`, and whether its lead is `clear`.
+
+        It is the ICC or, with too few patients for one, the mean error, as when a study chooses its model.
+        """
+        rows = {row["measure"]: row for row in self.comparison if row["difference"] is not None}
+        if not (row := rows.get("aac24_icc") or rows.get("aac24_mean_absolute_error")):
             return None
-        winner = "trained" if row["difference"] > 0 else "bundled" if row["difference"] < 0 else None
+        gain = row["difference"] * (1 if row["measure"] == "aac24_icc" else -1)
+        winner = "trained" if gain > 0 else "bundled" if gain < 0 else None
         return row | {"winner": winner, "clear": row["low"] is not None and row["low"] * row["high"] > 0}
-
-
-def mean_total(ratings: dict[str, Row]) -> float | None:
-    totals = [row["aac24"] for row in ratings.values() if row["aac24"] is not None]
-    return mean(totals) if totals else None

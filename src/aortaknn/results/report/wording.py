@@ -3,7 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from aortaknn.evaluation.readings import SOFTWARE
+from aortaknn.evaluation.rows import UNNAMED_READER
 from aortaknn.results.report.readers import Pair
+from aortaknn.scoring.grades import CATEGORIES, MOST_AAC24
+
+_MOST_PAIRS_QUOTED = 6  # as four readers make
 
 
 class Measure(NamedTuple):
@@ -102,14 +107,26 @@ def interval(low: float | None, high: float | None, digits: int) -> str:
     )
 
 
-def spread(pairs: Sequence[Pair], name: str) -> str:
-    """One pair's measure with its interval, or the least and the most of several pairs'."""
-    rows, digits = [pair.measures[name] for pair in pairs], measure(name).digits
-    values = [row["value"] for row in rows]
-    if len(rows) > 1:
-        return " to ".join(dict.fromkeys(number(end, digits) for end in (min(values), max(values))))
-    between = f" (95% interval {interval(rows[0]['low'], rows[0]['high'], digits)})"
-    return number(values[0], digits) + between * (rows[0]["low"] is not None)
+def estimate(row: Mapping[str, Any], *remarks: str) -> str:
+    """A measure's value with its interval."""
+    digits = measure(row["measure"]).digits
+    between = "no interval" if row["low"] is None else f"95% CI {interval(row['low'], row['high'], digits)}"
+    return f"{number(row['value'], digits)} ({'; '.join([between, *remarks])})"
+
+
+def each_pair(pairs: Sequence[Pair], name: str, counts: bool = False) -> str:
+    """Each pair's measure with its own interval. Of many, only the lowest and the highest."""
+
+    def said(pair: Pair) -> str:
+        row = pair.measures[name]
+        against = "the reference grades" if pair.against == UNNAMED_READER else pair.against
+        whose = f"against {against}" if pair.rater == SOFTWARE else f"for {pair.rater} and {pair.against}"
+        return f"{estimate(row, *[counted(row['films'], 'image')] * counts)} {whose}"
+
+    if len(pairs) <= _MOST_PAIRS_QUOTED:
+        return listed(list(map(said, pairs)))
+    lowest, *_, highest = sorted(pairs, key=lambda pair: pair.measures[name]["value"])
+    return f"{said(lowest)} at the lowest, and {said(highest)} at the highest, of {len(pairs)} pairs"
 
 
 def contest(row: Mapping[str, Any]) -> str:
@@ -117,15 +134,24 @@ def contest(row: Mapping[str, Any]) -> str:
     if row["winner"] is None:
         return "The trained model and the bundled one agreed equally well with the readers."
     loser = "bundled" if row["winner"] == "trained" else "trained"
+    title = "an ICC" if row["measure"] == "aac24_icc" else "a mean absolute error"
     text = (
         f"The {row['winner']} model agreed better with the readers than the {loser} one"
-        f"{'' if row['clear'] else ', but its lead is not clear'}: an ICC of {number(row[row['winner']], 3)} "
-        f"against {number(row[loser], 3)}"
+        f"{'' if row['clear'] else ', but its lead is not clear'}: {title} of "
+        f"{number(row[row['winner']], 3)} against {number(row[loser], 3)}, each with the readers' mean"
     )
     if row["low"] is None:
-        return f"{text}."
-    ends = sorted(row[end] * (1 if row["winner"] == "trained" else -1) for end in ("low", "high"))
-    return f"{text} (paired 95% interval of the lead, {difference(ends[0])} to {difference(ends[1])})."
+        return f"{text} (the lead has no interval)."
+    ends = sorted(row[end] * (1 if row["difference"] > 0 else -1) for end in ("low", "high"))
+    return f"{text} (paired 95% CI of the lead, {difference(ends[0])} to {difference(ends[1])})."
+
+
+def categories(cutoffs: Sequence[int]) -> dict[str, str]:
+    """Each category → its scores."""
+    spans = zip((0, *cutoffs), (*(cutoff - 1 for cutoff in cutoffs), MOST_AAC24), strict=True)
+    return {
+        name: " to ".join(map(str, dict.fromkeys(span))) for name, span in zip(CATEGORIES, spans, strict=True)
+    }
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,0 +1,114 @@
+"""The paragraphs of the methods text that say how the results were held against readers and masks."""
+
+from aortaknn.evaluation.jackknife import FEWEST_PATIENTS
+from aortaknn.results.report.facts import Facts
+from aortaknn.results.report.readers import Readers
+from aortaknn.results.report.wording import Citations, contest, counted, each_pair, estimate, listed
+from aortaknn.scoring import MIN_DEPOSIT_MM2
+
+
+def with_readers(facts: Facts, cite: Citations) -> str:
+    if not (readers := facts.readers):
+        return ""
+    images = counted(len(readers.by_film), "image")
+    images += f" of {counted(readers.patients, 'patient')}" * (not facts.compared_without_patient)
+    kappas = "of the categories" + " and of the walls' grades" * readers.has_cells
+    return (
+        f"{_who_graded(readers, images)} Each pair of raters, the software among them, was compared on the "
+        "images that both had scored, by the intraclass correlation ICC(2,1) for absolute agreement "
+        f"{cite('shrout')}, the mean absolute error, the bias and 95% limits of agreement {cite('bland')}, "
+        f"kappa with quadratic weights {cite('cohen')} {kappas}, and sensitivity and specificity for an "
+        f"AAC-24 of at least {' and at least '.join(map(str, facts.cutoffs))}. Missing grades were left "
+        "out, and not taken as 0."
+    )
+
+
+def _who_graded(readers: Readers, images: str) -> str:
+    if readers.are_unnamed:
+        return f"Reference grades were available for {images}."
+    people = readers.people
+    counts = {name: readers.films_of(name) for name in people}
+    text = f"{counted(len(people), 'reader')} ({listed(people)}) graded {images}"
+    if set(counts.values()) != {len(readers.by_film)}:
+        text += f": {listed([f'{name} graded {count:,}' for name, count in counts.items()])}"
+    text = f"In all, {text}."
+    for repeat, first in readers.repeats.items():
+        text += f" A repeat reading of {counted(readers.films_of(repeat), 'image')} by {first} gave the "
+        text += "agreement within that reader."
+    return text
+
+
+def with_masks(facts: Facts, cite: Citations) -> str:
+    if not facts.measures:
+        return ""
+    text = (
+        f"The maps of {counted(facts.measures['pixel_auc']['films'], 'image')} were compared with annotated "
+        "masks, by the area under the ROC curve (AUC) of all their regions' pixels, and by the mean Dice "
+        "overlap of the images with annotated calcium."
+    )
+    if facts.measures["aac24_icc"]["films"]:
+        text += (
+            f" AAC-24 was also computed from each mask's deposits of at least {MIN_DEPOSIT_MM2:g} mm², and "
+            "compared with the automatic score by the mean absolute error and the intraclass correlation "
+            f"ICC(2,1) {cite('shrout')}."
+        )
+    if not facts.independent:
+        text += " Some or all masks began as the software's own prediction, so these are not independent."
+    return text
+
+
+def intervals(facts: Facts, cite: Citations) -> str:
+    rows = [*facts.measures.values(), *(facts.readers.agreement if facts.readers else ())]
+    if not rows:
+        return ""
+    unit, text = facts.unit_of_intervals("image"), ""
+    if all(row["low"] is None for row in rows):
+        return (
+            f"No confidence interval is given, as one needs at least {FEWEST_PATIENTS} {unit}s whose results "
+            "are not all alike."
+        )
+    if unknown := facts.compared_without_patient:
+        text = (
+            f" The patients of {counted(unknown, 'image')} were not identified, so the intervals may be too "
+            "narrow if one person has several of them."
+        )
+    return (
+        f"Confidence intervals (95% CI) came from the jackknife over {unit}s. They are Wilson's for "
+        "proportions, and otherwise t intervals, on a transformed scale where the measure is bounded. "
+        f"None is given for a measure that rests on fewer than {FEWEST_PATIENTS} {unit}s, or in which they "
+        f"do not differ.{text}"
+    )
+
+
+def results(facts: Facts, cite: Citations) -> str:
+    said = [*(_reader_results(facts.readers) if facts.readers else ()), *_mask_results(facts)]
+    return " ".join(["Results.", *said]) if said else ""
+
+
+def _reader_results(readers: Readers) -> list[str]:
+    said = []
+    if ours := readers.of_software:
+        said += [
+            f"The automatic AAC-24 had an ICC of {each_pair(ours, 'aac24_icc', counts=True)}.",
+            f"Its mean absolute error, in points, was {each_pair(ours, 'aac24_mean_absolute_error')}.",
+            f"Its bias was {each_pair(ours, 'aac24_bias')}.",
+        ]
+    for kind, pairs in (("Between readers", readers.among_readers), ("Within a reader", readers.within)):
+        if pairs:
+            said.append(
+                f"{kind}, the ICC was {each_pair(pairs, 'aac24_icc', counts=True)}, and the mean absolute "
+                f"error was {each_pair(pairs, 'aac24_mean_absolute_error')}."
+            )
+    return said + ([contest(readers.contest)] if readers.contest else [])
+
+
+def _mask_results(facts: Facts) -> list[str]:
+    titles = {
+        "pixel_auc": "the AUC",
+        "dice": "the Dice overlap",
+        "aac24_icc": "the ICC of AAC-24",
+        "aac24_mean_absolute_error": "the mean absolute error of AAC-24",
+    }
+    rows = {title: facts.measures[name] for name, title in titles.items() if facts.measures}
+    parts = [f"{title} was {estimate(row)}" for title, row in rows.items() if row["value"] is not None]
+    return [f"Against the masks, {listed(parts)}."] if parts else []
