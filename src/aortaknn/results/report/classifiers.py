@@ -45,16 +45,19 @@ def trained_detector(facts: Facts, cite: Citations) -> str:
     cohort, detector = facts.cohort, facts.settings.get("detector")
     if facts.training or not (cohort and detector):
         return ""
-    text = f"Probability maps came from a k-nearest-neighbour detector ({_recipe(detector, cite)})."
     readings, unit = _readings(facts), facts.unit_of_folds("image")
+    text = f"Probability maps came from a k-nearest-neighbour detector ({_recipe(detector, cite)})."
+    if list(readings) == ["learnt"]:  # whose first pass keeps the bundled k, metric and vote
+        text = "Probability maps came from aortaknn's bundled k-nearest-neighbour detector."
     for name, reading in readings.items():
         text += f" {reading}"
         if name == "learnt":
-            text += f", and was the bundled detector adapted to the training {unit}s"
+            text += f". {'It' if len(readings) == 1 else 'That was the bundled detector, which'} was adapted"
+            text += f" to the training {unit}s"
             if detector["second_pass"]:
                 text += (
-                    ": their pixels formed a second pass, which also read hand-made filters and the aortic "
-                    "walls traced in the first's map, and had the stated k, metric and vote"
+                    f", whose pixels formed a second pass ({_recipe(detector, cite)}). This also read "
+                    "hand-made filters, and the aortic walls as traced in the first pass's map"
                 )
         elif detector["second_pass"] and FEATURE_SETS[name].planes:
             text += ", in two passes: the second also read the first's map and the aortic walls traced in it"
@@ -120,7 +123,7 @@ def _recipe(detector: Row, cite: Citations) -> str:
 
 
 def _voting(votes: Sequence[str], cite: Citations) -> str:
-    kinds = ["a majority vote"] * ("knn" in votes)
+    kinds = ["majority voting"] * ("knn" in votes)
     if aware := [vote for vote in votes if vote != "knn"]:
         kinds.append(f"hubness-aware voting ({listed(aware)}) {cite('tomasev')}")
     return listed(kinds)

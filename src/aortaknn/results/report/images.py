@@ -80,7 +80,7 @@ def _pixel_sizes(scored: list[Row]) -> str:
         text += f" The stated pixel size{whose} was {ends} mm."
     if estimated:
         text += (
-            f" For {counted(estimated, 'image')} that stated no pixel size, it was estimated by taking the "
+            f" For {counted(estimated, 'image')}, no pixel size was stated. It was estimated by taking the "
             f"vertebrae to be {BODY_DEPTH_MM:g} mm deep, so lengths and areas there are approximate."
         )
     return text

@@ -74,6 +74,22 @@ class Readers:
             measures[row["rater"], row["against"]][row["measure"]] = row
         return [Pair(*raters, rows) for raters, rows in measures.items()]
 
+    def share(self, pair: Pair, measure: str, only_ok: bool) -> tuple[int, int]:
+        """Of a measure such as `sensitivity_at_6`: (the films called right, all that it is over)."""
+        kind, cutoff = measure.split("_at_")
+        called, truth = (
+            {
+                row["id"]: (row["aac24"] >= int(cutoff)) == (kind == "sensitivity")
+                for row in self.ratings
+                if row["rater"] == name
+                and row["aac24"] is not None
+                and (row["status"] == "ok" or not only_ok)
+            }
+            for name in pair[:2]
+        )
+        counted = [called[id] for id in called if truth.get(id)]
+        return sum(counted), len(counted)
+
     def is_within(self, pair: Pair) -> bool:
         """Whether both are one person's readings."""
         return self.repeats.get(pair.rater, pair.rater) == self.repeats.get(pair.against, pair.against)
