@@ -26,6 +26,7 @@ from aortaknn.review.publishing import publish
 from aortaknn.settings import read_config, stated
 
 FIRST, LATEST = (Path(__file__).parent / name for name in ("63a6251", "8f11e6b"))
+SHARED_READING = Path(__file__).parent / "52c4e81/reading.json"  # of LATEST's film b, edited by two readers
 each_release = pytest.mark.parametrize("release", [FIRST, LATEST], ids=lambda path: path.name)
 REVIEWED = [
     "aac24",
@@ -140,7 +141,7 @@ def test_a_reviewed_folder_opens_whole(tmp_path, use):
     else:
         if use == "review of a study":
             as_a_studys(tmp_path / "scored")
-        folder = ReviewFolder(tmp_path / "scored", "Second reader")
+        folder = ReviewFolder(tmp_path / "scored", "First reader")
         assert publish(folder.results) == "" and all(entry["done"] for entry in folder.films())
     pd.testing.assert_frame_equal(
         table(tmp_path)[[*REVIEWED, "patient", "visit"]], table(LATEST)[[*REVIEWED, "patient", "visit"]]
@@ -152,13 +153,31 @@ def test_a_reviewed_folder_opens_whole(tmp_path, use):
     assert len(evaluate(tmp_path / "scored", tmp_path / "grades.csv").agreement)
 
 
-def test_an_unnumbered_correction_keeps_its_steps_when_it_is_edited_again(tmp_path):
+@pytest.mark.parametrize(
+    ("stored", "owner"),
+    [(LATEST / "scored/reviewed/corrections/b.json", "First reader"), (SHARED_READING, "Second reader")],
+    ids=["format 1", "format 2"],
+)
+def test_a_shared_reading_becomes_its_last_editors_and_keeps_its_steps(tmp_path, stored, owner):
+    def accept(reader):
+        folder = ReviewFolder(tmp_path / "scored", reader)
+        folder.edit("b", folder.view("b")["revision"], {"action": "accept"})
+        assert publish(folder.results) == ""
+        return folder
+
     shutil.copytree(LATEST, tmp_path, dirs_exist_ok=True)
-    folder, name = ReviewFolder(tmp_path / "scored", "Second reader"), "scored/reviewed/corrections/b.json"
-    folder.edit("b", folder.view("b")["revision"], {"action": "accept"})
-    then, now = read_json(LATEST / name), read_json(tmp_path / name)
-    assert (now["format"], now["steps"][:-1], now["annotation"]) == (2, then["steps"], then["annotation"])
-    assert (now["grades"]["reader"], now["grades"]["aac24"]) == ("Second reader", then["score"]["aac24"])
-    write_json(tmp_path / name, now | {"format": 3})
-    with pytest.raises(ValueError, match=r"b\.json has format 3.*Upgrade"):
+    shutil.copy(stored, path := tmp_path / "scored/reviewed/corrections/b.json")
+    then = read_json(stored)
+    total = (then.get("grades") or then["score"])["aac24"]
+    accept("Third reader")
+    assert path.read_bytes() == stored.read_bytes()
+    table = pd.read_csv(tmp_path / "scored/tables/readings.csv").query("id == 'b'").set_index("reader")
+    assert list(table.index) == [owner, "Third reader"]
+    assert table.loc[owner, ["aac24", "blind"]].tolist() == [total, "no"]
+
+    folder, now = accept(owner.upper()), read_json(path)
+    assert (now["format"], now["steps"][:-1], now["annotation"]) == (3, then["steps"], then["annotation"])
+    assert (now["grades"]["reader"], now["grades"]["aac24"], now["note"]) == (owner, total, then["note"])
+    write_json(path, now | {"format": 4})
+    with pytest.raises(ValueError, match=r"b\.json has format 4.*Upgrade"):
         folder.view("b")

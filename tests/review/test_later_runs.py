@@ -190,8 +190,8 @@ def test_corrections_are_not_applied_to_another_image(desk):
     assert json.loads(aside.read_text())["steps"][0]["action"] == "reject"
 
 
-def test_a_second_reader_cannot_overwrite_what_they_have_not_seen(desk):
-    other = ReviewFolder(desk.out, "B. Reader")
+def test_a_second_tab_cannot_overwrite_what_it_has_not_seen(desk):
+    other = ReviewFolder(desk.out, "A. Reader")
     seen = other.view("sim0001")["revision"]
     desk.edit("reject")
     desk.edit("undo")

@@ -21,8 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "truth",
         metavar="TRUTH",
         type=Path,
-        nargs="+",
-        help="a table of readings, or a sheet with masks or grades",
+        nargs="*",
+        help="a table of readings, or a sheet with masks or grades (default: the folder's own readings)",
     )
     parser.add_argument(
         "--category-cutoffs",
@@ -54,7 +54,8 @@ def run(arguments: argparse.Namespace) -> int:
     for warning in found.warnings:
         print(f"warning: {warning}", file=sys.stderr)
     for (rater, against), rows in found.agreement.groupby(["rater", "against"], sort=False):
-        print(f"{rater} against {against}: {_quoted(rows, _HEADLINES)}")
+        caution = "" if "independent" not in rows or rows["independent"].all() else " (not independent)"
+        print(f"{rater} against {against}{caution}: {_quoted(rows, _HEADLINES)}")
     if found.masks is not None:
         caution = "" if found.masks["independent"].all() else ", which began as predictions (not independent)"
         print(f"The maps against the masks{caution}: {_quoted(found.masks, _OF_MASKS)}")

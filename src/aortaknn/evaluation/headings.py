@@ -9,6 +9,7 @@ from aortaknn.io.spreadsheet import keyword
 from aortaknn.scoring.grades import CELLS
 
 TOTAL, READER = "aac24", "reader"
+BLIND, ROLE, ADJUDICATOR = "blind", "role", "adjudicator"  # two columns of tables/readings.csv, and a role
 SOME_SCORE = "aac"  # it does not say whether of 24, of 8, or yes or no
 
 # The first that a table has is taken. These are compared without spaces or punctuation.

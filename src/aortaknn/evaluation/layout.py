@@ -11,11 +11,13 @@ from pathlib import Path
 from aortaknn._base.errors import InputError
 from aortaknn.evaluation.entries import HIGHEST_GRADE, HIGHEST_TOTAL, is_empty, whole_number
 from aortaknn.evaluation.headings import (
+    BLIND,
     EVENT_TITLES,
     ID_TITLES,
     PATIENT_TITLES,
     READER,
     RECORD_TITLES,
+    ROLE,
     SOME_SCORE,
     TOTAL,
     Heading,
@@ -61,6 +63,7 @@ class Layout:
         self.id = place_of(ID_TITLES, titles) or 0
         self.patient = place_of(PATIENT_TITLES, titles)
         self.record, self.event = place_of(RECORD_TITLES, titles), place_of(EVENT_TITLES, titles)
+        self.blind, self.role = place_of((BLIND,), titles), place_of((ROLE,), titles)
         self.is_sample_sheet = {"id", "image"} <= set(map(spelling, titles))
         self.faults = [
             f"two columns are headed {titles[place]!r}. Keep one."

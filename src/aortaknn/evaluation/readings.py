@@ -84,6 +84,9 @@ def read_readings(path: StrPath, *, missing: str | float | Iterable[str | float]
       `Reader 2` alone holds that reader's totals, or their name. A bare name, as in `aac24_Ann`, counts if it
       has eight cells or the table has no other grades, and never in a sample sheet.
 
+    A column `blind` (yes or no) says whether the reader was blind to the software's result. A reading whose
+    `role` is `adjudicator` is what its film teaches, and is not compared with the readings that it settles.
+
     An empty cell, `NA`, `NaN`, `NULL`, `.`, Stata's `.a`, `#N/A` and `#NULL!` are missing. A grade may be
     followed by its label, as in `1 - under a third`.
     """
@@ -185,18 +188,23 @@ def is_grade(title: str, cell: str) -> bool:
     return not is_empty(cell) and is_of_grades(title)
 
 
-def mean_aac24(readings: Iterable[Reading]) -> float | None:
-    totals = [one.aac24 for one in readings if one.aac24 is not None]
+def mean_aac24(readings: Sequence[Reading]) -> float | None:
+    totals = [one.aac24 for one in _deciding(readings) if one.aac24 is not None]
     return sum(totals) / len(totals) if totals else None
 
 
 def clear_cells(readings: Sequence[Reading]) -> list[bool]:
     """For each cell, whether a reader graded it 0 and none may have seen calcium there."""
     said: list[Grades] = []
-    for one in readings:
+    for one in _deciding(readings):
         ungraded = None if one.aac24 is None else one.aac24 - sum(filter(None, one.cells))
         said.append(tuple(ungraded if cell is None else cell for cell in one.cells))
     return [0 in grades and not any(grades) for grades in zip(*said, strict=True)]
+
+
+def _deciding(readings: Sequence[Reading]) -> Sequence[Reading]:
+    """Of one film's: the adjudicator's, if there is one."""
+    return [one for one in readings if one.adjudicates] or readings
 
 
 def _file_names(paths: Sequence[Path]) -> dict[Path, str]:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from aortaknn._base.cells import from_text
 from aortaknn._base.errors import InputError
 from aortaknn.evaluation.entries import HIGHEST_GRADE, HIGHEST_TOTAL, Codes, whole_number
-from aortaknn.evaluation.headings import READER, TOTAL, spelling
+from aortaknn.evaluation.headings import ADJUDICATOR, READER, TOTAL, spelling
 from aortaknn.evaluation.layout import Block, Layout, cell_at
 from aortaknn.io.names import folded, listing
 from aortaknn.io.sheet import is_patient
@@ -17,6 +17,7 @@ from aortaknn.scoring.grades import CELLS, Reading
 
 UNNAMED_READER = "reader"
 
+_BLIND = dict.fromkeys(("yes", "true", "1"), True) | dict.fromkeys(("no", "false", "0"), False)
 _SUMMARIES = ("total", "totals", "sum", "mean", "average", "median", "sd", "min", "max", "count")
 
 # Warnings, each with a place for its ids.
@@ -134,11 +135,16 @@ class Rows:
         }
         for text in filter(doubts.get, doubts):
             self._doubts[text].append(id)
-        return Reading(id, reader, total if ungraded else least, cells)
+        blind, role = (cell_at(row, place).lower() for place in (self._layout.blind, self._layout.role))
+        return Reading(
+            id, reader, total if ungraded else least, cells, _BLIND.get(blind), role == ADJUDICATOR
+        )
 
 
 def _reader(texts: Mapping[str, str], titles: Mapping[str, str], block: Block) -> str:
-    _refuse_control_characters(reader=(reader := texts.get(READER, block.reader or UNNAMED_READER)))
+    _refuse_control_characters(
+        reader=(reader := str(from_text(texts.get(READER, block.reader or UNNAMED_READER))))
+    )
     if not reader:
         raise InputError(f"{titles[READER]} is empty. Name who read it.")
     return reader

@@ -1,5 +1,6 @@
 """Holding automatic results against masks and readers. The workflow and `evaluate` both write these files."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,6 +19,8 @@ from aortaknn.io.study import NOT_INDEPENDENT
 from aortaknn.results.figures.scores import agreement_figure, detection_figure, pixel_figure, rater_figure
 from aortaknn.results.judging import JudgedFilm
 from aortaknn.results.outputs import Outputs
+
+_NOT_BLIND = "Not independent: a reader saw aortaknn's result"
 
 
 @dataclass(frozen=True)
@@ -41,8 +44,9 @@ def write_comparison(
     if any(film.score["id"] in truth.dependent_masks for film in masked):
         note = "; ".join(filter(None, [note, NOT_INDEPENDENT]))
     scores = {film.score["id"]: film.score for film in films}
+    read = {one.id for one in truth.readings if not one.adjudicates}  # an adjudicator saw those readings
     ratings = [
-        *(one for one in truth.readings if one.id in scores),
+        *(one for one in truth.readings if one.id in scores and not (one.adjudicates and one.id in read)),
         *(Reading.of_row(film.annotated, MASKS) for film in masked if film.annotated),
     ]
     rated = {one.id for one in ratings}
@@ -54,6 +58,12 @@ def write_comparison(
     tables = rater_tables(
         ratings, truth.patients, {id: row["status"] for id, row in scores.items()}, cutoffs, seed
     )
+    sighted = Counter(one.reader for one in ratings if one.blind is False)
+    if any(one.blind is not None for one in ratings):
+        tables.agreement["independent"] = ~tables.agreement[["rater", "against"]].isin(list(sighted)).any(
+            axis=1
+        )
+    note = "; ".join(filter(None, [note, _NOT_BLIND if sighted else ""]))
     write_table(outputs.reader_agreement, tables.agreement, note)
     write_table(outputs.reader_scores, tables.scores, note)
     write_table(outputs.reader_categories, tables.categories, note)
@@ -62,6 +72,11 @@ def write_comparison(
     if truth.bundled is not None:
         write_table(outputs.model_comparison, model_comparison(tables.scores, seed), note)
     warnings = list(truth.facts["warnings"])
+    warnings += [
+        f"Readings by {reader!r} that were not blind: {count}. That reader saw the software's result, so "
+        "their agreement is not independent of it."
+        for reader, count in sorted(sighted.items())
+    ]
     if unscored := [id for id, row in scores.items() if row.get("aac24") is None]:
         warnings.append(
             f"Films with a truth but no automatic AAC-24 are left out of its agreement ({len(unscored)}): "

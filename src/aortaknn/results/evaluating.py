@@ -20,8 +20,9 @@ from aortaknn.io.sheet import named_patients
 from aortaknn.results.comparing import Truth, write_comparison
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.judging import judge, training_overlap
+from aortaknn.results.readings_table import finished_readings, readings_digest
 from aortaknn.results.records import FilmSummary, real_path
-from aortaknn.results.truths import GivenTruth, read_truth
+from aortaknn.results.truths import GivenTruth, own_truth, read_truth
 from aortaknn.results.views import scores_digest, update_report
 from aortaknn.scoring import CATEGORY_CUTOFFS
 from aortaknn.scoring.grades import category
@@ -38,7 +39,7 @@ class Evaluation:
 
 def evaluate(
     folder: StrPath,
-    truth: StrPath | Iterable[StrPath],
+    truth: StrPath | Iterable[StrPath] = (),
     *,
     category_cutoffs: Sequence[int] | None = None,
     calcium_label: str | None = None,
@@ -51,8 +52,9 @@ def evaluate(
     ----------
     folder : path
         What `predict` or the workflow wrote. An earlier evaluation there is replaced.
-    truth : path, or iterable of paths
-        Tables of readings, or sample sheets with masks, grades or both.
+    truth : path, or iterable of paths, optional
+        Tables of readings, or sample sheets with masks, grades or both. By default, the readings that were
+        finished in `aortaknn review`. Only those that were blind are independent of the software.
     category_cutoffs : (int, int), optional
         The lowest AAC-24 that is moderate, and the lowest that is high. By default, those of the scores.
     calcium_label : str, optional
@@ -80,12 +82,20 @@ def evaluate(
         raise InputError(f"{out.root} holds no scores. Name a folder that `predict` or a study wrote.")
     results.refuse_unfinished()
     paths = [Path(truth)] if isinstance(truth, str | os.PathLike) else [Path(path) for path in truth]
-    given = read_truth(paths, films, Codes(missing))
+    made_from = scores_digest(list(films.values()))
+    if paths:
+        given = read_truth(paths, films, Codes(missing))
+    else:
+        own = finished_readings(results, list(films.values()))
+        given, made_from = (
+            own_truth([grades for grades, _ in own], out.root),
+            f"{made_from}+{readings_digest(own)}",
+        )
     cutoffs = _cutoffs(films.values()) if category_cutoffs is None else tuple(category_cutoffs)
     category(None, cutoffs)  # refuses those that do not rise
     results.refuse_conflicts("evaluation", out.parts["evaluation"] if given.masks else out.reader_files)
     chosen = [films[id] for id in sorted({*given.masks, *(one.id for one in given.readings)})]
-    if all(film.failure for film in chosen):
+    if all(film.failure for film in chosen) and len({one.reader for one in given.readings}) < 2:
         raise InputError("No film that has a mask or a reading was scored, so there is nothing to compare.")
     patients, unknown = _patients(results, chosen, given)
     judged = [
@@ -100,7 +110,7 @@ def evaluate(
     known = Truth(patients, given.readings, given.dependent_masks, bundled, facts)
     note = "; ".join(dict.fromkeys(film.note for film in chosen if film.note))
     with results.lock:
-        with results.publishing("evaluation", scores_digest(list(films.values()))) as staged:
+        with results.publishing("evaluation", made_from) as staged:
             warnings = write_comparison(staged, judged, known, cutoffs, _SEED, note)
             masks = read_table(staged.agreement) if staged.agreement.exists() else None
             if results.is_study and masks is None:  # its agreement with its own masks still holds

@@ -6,6 +6,7 @@ claims it, or to a *part* such as the report, whose receipt does.
 """
 
 import dataclasses
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,8 +21,9 @@ from aortaknn.io import file_token
 from aortaknn.io.names import printable
 from aortaknn.io.sheet import OwnColumns
 from aortaknn.results.claims import Custody, claims_on
+from aortaknn.results.consensus import ReadingRules
 from aortaknn.results.outputs import Outputs
-from aortaknn.results.readings import ReadingRecord, ReadingSummary, from_unnumbered
+from aortaknn.results.readings import ReadingRecord, ReadingSummary, from_earlier
 from aortaknn.results.records import Claims, FilmRecord, FilmSummary, Index, Receipt, load
 from aortaknn.results.upgrading import films_of_table, upgrade
 
@@ -68,25 +70,43 @@ class ResultsFolder:
     def record(self, id: str) -> FilmRecord | None:
         return load(self.outputs.record(file_token(id)), FilmRecord)
 
-    def reading(self, id: str) -> ReadingRecord | None:
-        return load(self.outputs.review.reading(file_token(id)), ReadingRecord, from_unnumbered)
+    def reading(self, id: str, key: str) -> ReadingRecord | None:
+        """Of the reader who has that `reader_key`."""
+        own, token = self.outputs.review, file_token(id)
+        stored = (
+            load(path, ReadingRecord, from_earlier) for path in (own.reading(token, key), own.reading(token))
+        )
+        return next((one for one in stored if one and one.key == key), None)
 
-    def readings(self) -> dict[str, ReadingSummary]:
-        """By the film's id."""
-        paths = self.outputs.existing(self.outputs.review.reading("*"))
-        readings = ((path.stem, load(path, ReadingSummary, from_unnumbered)) for path in paths)
-        # One under another name is a user's copy.
-        return {one.grades.id: one for name, one in readings if one and name == file_token(one.grades.id)}
+    def readings(self, id: str | None = None) -> dict[str, list[ReadingSummary]]:
+        """Every reader's, by the film's id: of that film, or of all."""
+        own, found = self.outputs.review, defaultdict(list)
+        for path in self.outputs.existing(own.reading("*" if id is None else f"{file_token(id)}*")):
+            if (one := load(path, ReadingSummary, from_earlier)) and id in (None, one.grades.id):
+                token = file_token(one.grades.id)
+                if path.stem in (token, f"{token}.{one.key}"):  # any other is a user's copy
+                    found[one.grades.id].append(one)
+        return dict(found)
+
+    @property
+    def tolerance(self) -> int:
+        return (load(self.outputs.review.rules, ReadingRules) or ReadingRules()).tolerance
 
     def follow_readings(self, films: Sequence[FilmSummary]) -> None:
         """A reading whose film has got another id goes with its image, unless several films have that."""
         readings, ids = self.readings(), {film.id for film in films}
         for id in sorted(readings.keys() - ids):
-            heirs = [film.id for film in films if readings[id].is_of(film)]
-            if len(heirs) == 1 and not self.reading(heirs[0]) and (reading := self.reading(id)):
-                reading.grades = dataclasses.replace(reading.grades, id=heirs[0])
-                self.keep_reading(reading, None)
-                self.outputs.review.reading(file_token(id)).unlink()
+            for one in readings[id]:
+                heirs = [film.id for film in films if one.is_of(film)]
+                if (
+                    len(heirs) == 1
+                    and not self.reading(heirs[0], one.key)
+                    and (whole := self.reading(id, one.key))
+                ):
+                    earlier = self._place_of(whole)
+                    whole.grades = dataclasses.replace(whole.grades, id=heirs[0])
+                    self.keep_reading(whole, None)
+                    earlier.unlink()
 
     def is_whole(self, record: FilmRecord) -> bool:
         return bool(record.made_from) and all((self.outputs.root / name).exists() for name in record.files)
@@ -127,7 +147,14 @@ class ResultsFolder:
         own, token = self.outputs.review, file_token(reading.grades.id)
         if earlier and earlier.image_checksum != reading.image_checksum:
             earlier.save(own.superseded(token, digest(earlier.steps)))
-        reading.save(own.reading(token))
+        reading.save(self._place_of(reading))
+
+    def _place_of(self, reading: ReadingSummary) -> Path:
+        own, token = self.outputs.review, file_token(reading.grades.id)
+        if (keyed := own.reading(token, reading.key)).exists():
+            return keyed
+        first = load(own.reading(token), ReadingSummary, from_earlier)
+        return keyed if first and first.key != reading.key else own.reading(token)
 
     def users_annotations(self, id: str, claims: Claims) -> list[Path]:
         """Masks, corners and segmentations under our names that we did not write, or that are an input."""

@@ -40,6 +40,7 @@ class Outputs:
         self.scores = tables / "scores.csv"
         self.explanations = tables / "explanations.csv"
         self.deposits = tables / "deposits.csv"
+        self.readings = tables / "readings.csv"  # only after a review
         self.left_out = tables / "left_out.csv"  # only `predict` searches folders
         self.training_films = tables / "training_films.csv"
         self.annotated_scores = tables / "scores_annotated.csv"
@@ -152,7 +153,7 @@ class Outputs:
             self.review.folder
         ] * self.review.readings.is_dir()
         return {
-            *(*self.study_files, self.left_out, self.lock, *map(self.stamp, self.parts)),
+            *(*self.study_files, self.left_out, self.readings, self.lock, *map(self.stamp, self.parts)),
             *(path for film in films for path in (*self.film_files(film), *self.annotations(film))),
             *(path for path in self.work.rglob("*") if path.suffix in (".json", ".npz")),
             *(path for folder in kept for path in folder.rglob("*")),
@@ -222,10 +223,12 @@ class ReviewOutputs:
         self.folder = folder
         self.readings = folder / "corrections"
         self.sheet = folder / "samples.csv"
+        self.rules = folder / "rules.json"
         self.edit_lock = self.readings / ".edit.lock"
 
-    def reading(self, film: str) -> Path:
-        return self.readings / f"{film}.json"
+    def reading(self, film: str, reader_key: str = "") -> Path:
+        """A film's first reading has no key in its name. A token holds no dot."""
+        return self.readings / ".".join(filter(None, [film, reader_key, "json"]))
 
     def superseded(self, film: str, digest: str) -> Path:
         """A reading of an image that another has since replaced."""

@@ -126,7 +126,7 @@ _decoder = cache(msgspec.json.Decoder)
 
 
 def load(path: Path, kind: type[Kind], earlier: Callable[[Any], Kind] | None = None) -> Kind | None:
-    """None if there is no such file. `earlier` converts the content of one without a format."""
+    """None if there is no such file. `earlier` converts the content of one of an earlier format."""
     try:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (twice as fast, and a cohort has many)
             content = file.read()
@@ -135,11 +135,11 @@ def load(path: Path, kind: type[Kind], earlier: Callable[[Any], Kind] | None = N
                 return stored
         if (stated := (fields := json.loads(content)).get("format", 0)) > kind.FORMAT:
             raise InputError(f"{path} has format {stated}, which is later than this aortaknn's. Upgrade it.")
-        if earlier and not stated:
+        if earlier and stated < kind.FORMAT:
             return earlier(fields)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except (msgspec.DecodeError, AttributeError, KeyError, TypeError):
+    except (msgspec.DecodeError, AttributeError, LookupError, TypeError):
         pass
     raise InputError(f"{path} is damaged. Restore it from a backup, or move it away.")
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from aortaknn._base.tables import writing_rows
+from aortaknn.results.consensus import consensus, reviewed_score
 from aortaknn.results.folder import ResultsFolder
-from aortaknn.results.readings import REVIEW_COLUMNS, reviewed_score
+from aortaknn.results.readings import REVIEW_COLUMNS
 from aortaknn.results.records import FilmSummary, Row
 from aortaknn.scoring import CELLS
 
@@ -15,7 +16,7 @@ SCORE_COLUMNS = (
     *("threshold", "feature_set", "map", "status", "flags", "aac24_low", "aac24_high", "aac24_continuous"),
     *("spacing_mm", "spacing_source", "landmarks_source", "model"),
     *REVIEW_COLUMNS,
-    *("modality", "turned_degrees", "inverted"),
+    *("modality", "turned_degrees", "inverted", "consensus"),
 )
 DEPOSIT_COLUMNS = (
     *("id", "deposit", "level", "wall", "area_mm2", "length_mm", "pixels", "row", "column", "probability"),
@@ -28,9 +29,10 @@ EXPLANATION_COLUMNS = (
 
 def score_rows(folder: ResultsFolder, films: Iterable[FilmSummary]) -> Iterable[Row]:
     """With the readers' results in the place of the automatic ones."""
-    readings = folder.readings()
+    readings, tolerance = folder.readings(), folder.tolerance
     return (
-        reviewed_score(film, readings.get(film.id)) | {"modality": film.modality, "data": film.note or None}
+        reviewed_score(film, readings.get(film.id, []), tolerance)
+        | {"modality": film.modality, "data": film.note or None}
         for film in films
     )
 
@@ -38,7 +40,7 @@ def score_rows(folder: ResultsFolder, films: Iterable[FilmSummary]) -> Iterable[
 def write_tables(folder: ResultsFolder, films: Sequence[FilmSummary]) -> None:
     """One film's record is in memory at a time."""
     noted = ["data"] if any(film.note for film in films) else []
-    titles = dict.fromkeys(title for film in films for title in _own_cells(film))
+    titles, readings = dict.fromkeys(title for film in films for title in _own_cells(film)), folder.readings()
     with (
         folder.publishing("scores") as staged,
         writing_rows(staged.scores, [*SCORE_COLUMNS, *titles, *noted]) as scores,
@@ -47,7 +49,8 @@ def write_tables(folder: ResultsFolder, films: Sequence[FilmSummary]) -> None:
     ):
         for film, score in zip(films, score_rows(folder, films), strict=True):
             scores([score | _own_cells(film)])
-            if whole := folder.reading(film.id) if score.get("reviewed") else folder.record(film.id):
+            standing = consensus(film, readings.get(film.id, [])).reading
+            if whole := folder.reading(film.id, standing.key) if standing else folder.record(film.id):
                 deposits(row | {"id": film.id, "data": film.note} for row in whole.deposits)
                 explanations(row | {"id": film.id, "data": film.note} for row in whole.explanations)
 

@@ -62,6 +62,17 @@ def read_truth(paths: Sequence[Path], ids: Collection[str], missing: Codes) -> G
     return truth
 
 
+def own_truth(readings: Sequence[Reading], folder: Path) -> GivenTruth:
+    """As their table would give it, where a film that could not be read at all has no grade."""
+    graded = [one for one in readings if set(one.cells) != {None}]
+    if not graded:
+        raise InputError(
+            f"{folder} has no finished reading. Read its films with `aortaknn review`, or give a table of "
+            "grades or a sheet with masks."
+        )
+    return GivenTruth(graded, warnings=alike_readers(graded))
+
+
 def _masked_rows(path: Path, truth: GivenTruth, ids: Collection[str]) -> list[SheetRow]:
     """All the rows with a mask. Those of known films are added to `truth`."""
     with reading(path):

@@ -8,6 +8,7 @@ from aortaknn._base.errors import InputError
 from aortaknn.io.cohort import mixed_plane_warnings
 from aortaknn.io.names import listing
 from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.readings_table import finished_readings, readings_digest, write_readings_table
 from aortaknn.results.records import FilmSummary
 from aortaknn.results.tables import write_tables
 from aortaknn.results.training_sheet import write_training_sheet
@@ -18,12 +19,17 @@ _MOST_TWINS_NAMED = 20
 def update_tables(folder: ResultsFolder, films: Sequence[FilmSummary]) -> list[str]:
     """Returns what to warn of."""
     write_tables(folder, films)
-    try:
-        if not folder.custody.is_input(folder.outputs.review.sheet):
-            write_training_sheet(folder, films)
-    except InputError as error:
-        return [f"The sheet of reviewed films is not up to date: {error}"]
-    return []
+    warnings = []
+    for title, path, write in (
+        ("table of readings", folder.outputs.readings, write_readings_table),
+        ("sheet of reviewed films", folder.outputs.review.sheet, write_training_sheet),
+    ):
+        try:
+            if not folder.custody.is_input(path):
+                write(folder, films)
+        except InputError as error:
+            warnings.append(f"The {title} is not up to date: {error}")
+    return warnings
 
 
 def update_report(folder: ResultsFolder, films: Sequence[FilmSummary]) -> list[str]:
@@ -31,11 +37,12 @@ def update_report(folder: ResultsFolder, films: Sequence[FilmSummary]) -> list[s
     from aortaknn.results.report import write_report
 
     out, said = folder.outputs, []
-    if (evaluated := folder.receipt("evaluation").made_from) and evaluated != scores_digest(films):
+    scores, _, readings = (folder.receipt("evaluation").made_from or "").partition("+")
+    has_other_readings = readings and readings != readings_digest(finished_readings(folder, films))
+    if has_other_readings or (scores and scores != scores_digest(films)):
         folder.retire("evaluation")
-        said.append(
-            f"The scores or patients have changed, so the evaluation of {out.root} must be run again."
-        )
+        changed = "readings" if has_other_readings else "scores or patients"
+        said.append(f"The {changed} have changed, so the evaluation of {out.root} must be run again.")
     if not folder.custody.displaces and folder.custody.is_users(out.report, folder.receipt("report").files):
         return [*said, f"{out.report} is your own file, so no report was written."]
     with folder.publishing("report") as staged:

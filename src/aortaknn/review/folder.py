@@ -18,8 +18,9 @@ from aortaknn._base.errors import InputError
 from aortaknn.detector.doubts import FLAGS
 from aortaknn.io import file_token
 from aortaknn.io.names import MAX_TOKEN_LENGTH
+from aortaknn.results.consensus import reviewed_score
 from aortaknn.results.folder import ResultsFolder
-from aortaknn.results.readings import ReadingRecord, ReadingSummary, reviewed_score
+from aortaknn.results.readings import ReadingRecord, ReadingSummary, clocks_of, reader_key
 from aortaknn.results.records import FilmRecord, FilmSummary
 from aortaknn.review.draft import History, signed
 from aortaknn.review.edits import action_of, edited
@@ -65,7 +66,8 @@ class ReviewFolder:
 
     def films(self) -> list[dict[str, Any]]:
         """Those still to do, the most doubtful first; then those that could not be read; then the rest."""
-        readings = self.results.readings()
+        key = reader_key(self.reader)
+        readings = {id: one for id, all in self.results.readings().items() for one in all if one.key == key}
         entries = sorted(
             (_entry(film, readings.get(film.id)) for film in self.results.each_film()), key=_urgency
         )
@@ -86,12 +88,12 @@ class ReviewFolder:
         return self._scan(self._record(id))
 
     def view(self, id: str) -> dict[str, Any]:
-        record, stored = self._record(id), self.results.reading(id)
+        record, stored = self._record(id), self.results.reading(id, reader_key(self.reader))
         reading, entry = _applying(record, stored), _entry(record, stored)
         view = {
             "entry": entry,
             "revision": _revision(record, stored),
-            "score": reviewed_score(record, stored),
+            "score": reviewed_score(record, [stored] if stored else []),
             "doubts": [(flag, FLAGS.get(flag, flag)) for flag in entry["flags"]],
             "warnings": [text.removeprefix(f"Row {id!r}: ") for text in record.warnings],
             "data": record.note,
@@ -106,7 +108,10 @@ class ReviewFolder:
 
     def pictures(self, id: str, peak: tuple[int, int]) -> list[list[str]]:
         record = self._record(id)
-        scan, reading = self._scan(record), _applying(record, self.results.reading(id))
+        scan, reading = (
+            self._scan(record),
+            _applying(record, self.results.reading(id, reader_key(self.reader))),
+        )
         if not all(0 <= at < size for at, size in zip(peak, scan.shape, strict=True)):
             raise InputError("That pixel is outside the image.")
         return deposit_pictures(scan, History.of(reading.steps, scan.automatic).now, peak)
@@ -114,17 +119,17 @@ class ReviewFolder:
     def edit(self, id: str, revision: str, edit: Mapping[str, Any]) -> None:
         """It is on disk when this returns."""
         with FileLock(self.outputs.review.edit_lock):
-            record, stored = self._record(id), self.results.reading(id)
+            record, stored = self._record(id), self.results.reading(id, reader_key(self.reader))
             if revision != _revision(record, stored):
                 raise Outdated(
                     "This film was changed in another tab, or by another reader or run. Your last edit was "
                     "not saved, and this is the film as it is now."
                 )
             scan = self._scan(record)
-            reading = self._with_step(_applying(record, stored), scan, edit)
+            reading = self._with_step(_applying(record, stored, self.reader), scan, edit)
             if edit["action"] != "note":  # it would measure the film under new settings, unseen
                 reading = concluded(reading, scan, History.of(reading.steps, scan.automatic))
-            self.results.keep_reading(reading, stored)
+            self.results.keep_reading(replace(reading, clocks=clocks_of(reading.steps)), stored)
 
     def _with_step(self, reading: ReadingRecord, scan: Scan, edit: Mapping[str, Any]) -> ReadingRecord:
         history = History.of(reading.steps, scan.automatic)
@@ -155,10 +160,12 @@ class ReviewFolder:
         return self._opening(record.id, digest([_revision(record, None), fingerprint(files)])).result()
 
 
-def _applying(film: FilmSummary, stored: ReadingRecord | None) -> ReadingRecord:
+def _applying(film: FilmSummary, stored: ReadingRecord | None, reader: str = "") -> ReadingRecord:
     if stored and stored.is_of(film):
         return stored
-    return ReadingRecord(grades=Reading(film.id, "", None), image_checksum=film.image_checksum)
+    return ReadingRecord(
+        grades=Reading(film.id, reader, None, blind=False), image_checksum=film.image_checksum
+    )
 
 
 def _revision(record: FilmRecord, stored: ReadingRecord | None) -> str:
@@ -166,7 +173,7 @@ def _revision(record: FilmRecord, stored: ReadingRecord | None) -> str:
 
 
 def _entry(film: FilmSummary, stored: ReadingSummary | None) -> dict[str, Any]:
-    score = reviewed_score(film, stored)
+    score = reviewed_score(film, [stored] if stored else [])
     flags = [flag for flag in score["flags"].split(";") if flag]
     return {
         **{name: score.get(name) for name in ("id", "aac24", "status", "reviewed")},

@@ -30,6 +30,8 @@ class Reading:
     reader: str
     aac24: int | None
     cells: Grades = (None,) * len(CELLS)
+    blind: bool | None = None  # to the software's result; None if that is not stated
+    adjudicates: bool = False  # it settles the film's other readings
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "cells", tuple(self.cells))  # JSON gives a list

@@ -25,6 +25,7 @@ FLAGS = {
     "range": "most of the score's interval lies outside its category",
     "image_changed": "the image has changed since it was reviewed, so that review was not applied",
     "settings_changed": "the pixel size or the smallest deposit has changed since the film was reviewed",
+    "readers_differ": "its readers differ, and no adjudicator has settled their readings",
 }
 
 _DEPTH_MM = 25.0, 58.0  # adults' vertebrae are 28-45 mm deep, and magnification can add a quarter
