@@ -28,6 +28,10 @@ class UnnamedPatientsError(InputError):
     """Some films have a patient, and others have none."""
 
 
+def patient_code(number: int) -> str:
+    return f"patient-{number:03d}"
+
+
 def header_patients(
     images: Mapping[str, str], named: Mapping[str, str] | None = None
 ) -> tuple[dict[str, str], list[str]]:
@@ -41,7 +45,7 @@ def header_patients(
     if not (named or people or len(groups) < len(images)):
         return {}, sorted(images)
     taken = set(map(folded, named.values()))
-    codes = (code for number in count(1) if (code := f"patient-{number:03d}") not in taken)
+    codes = (code for number in count(1) if (code := patient_code(number)) not in taken)
     patients, unknown = dict[str, str](), list[str]()
     for films in groups:
         patients |= dict.fromkeys(films, next((named[id] for id in films if id in named), "") or next(codes))

@@ -58,6 +58,8 @@ def _own(dataset: "Dataset", tag: str | int) -> list[Any]:
         return []
     if value is None or value == "":
         return []
+    if dataset[number].VR == "PN":  # pydicom's class for a name is a sequence of letters
+        return [str(value)]
     return [value] if isinstance(value, str | bytes | int | float) else list(value)
 
 

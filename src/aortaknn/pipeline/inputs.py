@@ -56,12 +56,12 @@ class Inputs:
         for table in tables:
             self._take_patients(table)
         if not self.applies_model:  # even a film without any truth is held out with its patient
-            self._name_patients(self._header_patients(self.sheet.sound_rows))
+            self._name_patients(self._header_patients(self.sheet.sound_rows), in_scores=False)
 
         # Chen et al.'s experiment needs masks of enough patients.
         self.has_experiment = not self.applies_model and not study_problems(self.sheet.sound_rows)
         self.readings = self._read_readings(tables)
-        if self.applies_model:  # only the intervals go by patient. The scores would name some and not others
+        if self.applies_model:  # only the intervals go by patient
             judged = [row for row in self.sheet.rows if row.truth or row.id in self.readings]
             self._name_patients(self._header_patients(judged), in_scores=False)
         can_learn = settings["detector"]["feature_set"] == _LEARNS_FROM_READINGS

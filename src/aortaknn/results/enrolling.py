@@ -10,6 +10,7 @@ from aortaknn.io.header import header_at
 from aortaknn.io.names import folded
 from aortaknn.results.folder import ResultsFolder, refuse
 from aortaknn.results.records import FilmRecord, Index, real_path
+from aortaknn.results.register import keep_register, read_register
 
 
 def enrol(folder: ResultsFolder, rows: Sequence[SheetRow]) -> None:
@@ -39,6 +40,7 @@ def enrol(folder: ResultsFolder, rows: Sequence[SheetRow]) -> None:
         refuse_conflicts()
         ids = dict.fromkeys([*folder.index().ids, *(row.id for row in rows)])
         Index(list(ids), is_of_predictions=True).save(folder.outputs.index)
+        keep_register(folder, read_register(folder, folder.films(), awaited=rows))
 
 
 def other_film(folder: ResultsFolder, row: SheetRow, record: FilmRecord | None) -> str | None:

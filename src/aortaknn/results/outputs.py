@@ -24,6 +24,9 @@ class Outputs:
         self.rejected_model = root / "model_trained.npz"  # if the bundled one was better
         self.outdated = root / "outdated"  # where results go that nothing has replaced
 
+        self.private = root / "private"  # all that a header says of who and when
+        self.register, self.key = self.private / "register.json", self.private / "key.csv"
+
         self.settings = provenance / "config.yaml"
         self.versions = provenance / "versions.txt"
         self.checksums = provenance / "inputs.sha256"
@@ -152,7 +155,14 @@ class Outputs:
             self.review.folder
         ] * self.review.readings.is_dir()
         return {
-            *(*self.study_files, self.left_out, self.lock, *map(self.stamp, self.parts)),
+            *(
+                *self.study_files,
+                self.left_out,
+                self.lock,
+                self.register,
+                self.key,
+                *map(self.stamp, self.parts),
+            ),
             *(path for film in films for path in (*self.film_files(film), *self.annotations(film))),
             *(path for path in self.work.rglob("*") if path.suffix in (".json", ".npz")),
             *(path for folder in kept for path in folder.rglob("*")),
@@ -160,7 +170,8 @@ class Outputs:
 
     @property
     def own_folders(self) -> set[Path]:
-        files = *self.film_files("*"), *self.annotations("*"), self.scores, self.settings, self.inputs_figure
+        others = self.scores, self.settings, self.inputs_figure, self.key
+        files = *self.film_files("*"), *self.annotations("*"), *others
         return {self.work, self.logs, self.outdated, self.review.folder, *(path.parent for path in files)}
 
     @property

@@ -16,7 +16,7 @@ from msgspec import Struct
 from aortaknn._base.errors import InputError
 from aortaknn._base.storage import path_from, replacing
 from aortaknn.io import ReadOptions, SheetRow
-from aortaknn.io.sheet import FILE_COLUMNS, OwnColumns
+from aortaknn.io.sheet import FILE_COLUMNS, NO_VALUE, OwnColumns
 
 Row = dict[str, Any]
 Claims = dict[str, list[str]]  # a file's name in the folder → the checksums under which it is ours
@@ -62,6 +62,7 @@ class FilmSummary(Stored, kw_only=True):
     plane: str | None = None  # see `spacing_plane`
     pixel_digest: str | None = None
     exposure: str | None = None  # a digest of the IrradiationEventUID
+    examination: str | None = None  # a digest of the DICOM study's UID
 
     @property
     def image_checksum(self) -> str | None:
@@ -74,8 +75,14 @@ class FilmSummary(Stored, kw_only=True):
     @property
     def modality(self) -> str | None:
         """The sheet's own, or else the header's."""
-        given = (cell for title, cell in self.columns if title.casefold() == "modality" and cell)
-        return next(given, self.score.get("modality"))
+        return self.cell("modality") or self.score.get("modality")
+
+    def cell(self, name: str) -> str | None:
+        """Of the sheet's own column of that name, in any case of letters. None if it is blank."""
+        if name == "patient":  # NA may be initials
+            return self.patient
+        cells = (cell for title, cell in self.columns if title.casefold() == name.casefold())
+        return next((cell for cell in cells if cell.lower() not in NO_VALUE), None)
 
     @property
     def failure(self) -> str | None:
@@ -93,7 +100,6 @@ class FilmRecord(FilmSummary, kw_only=True):
     made_from: dict[str, str] = {}  # by the names that a message gives them; empty until its files are whole
     files: Claims = {}
     corners_of: str | None = None  # the checksum of the image whose corners its landmarks file has held
-    examination: str | None = None  # a digest of the DICOM study's UID
 
 
 class Index(Stored):

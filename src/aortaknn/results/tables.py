@@ -7,6 +7,8 @@ from aortaknn._base.tables import writing_rows
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.readings import REVIEW_COLUMNS, reviewed_score
 from aortaknn.results.records import FilmSummary, Row
+from aortaknn.results.register import Register, read_register
+from aortaknn.results.visits import VISIT_COLUMNS, places, visit_cells
 from aortaknn.scoring import CELLS
 
 SCORE_COLUMNS = (
@@ -16,7 +18,9 @@ SCORE_COLUMNS = (
     *("spacing_mm", "spacing_source", "landmarks_source", "model"),
     *REVIEW_COLUMNS,
     *("modality", "turned_degrees", "inverted"),
+    *VISIT_COLUMNS,
 )
+_MERGED = ("modality", *VISIT_COLUMNS)  # a sheet's column of such a name fills our own
 DEPOSIT_COLUMNS = (
     *("id", "deposit", "level", "wall", "area_mm2", "length_mm", "pixels", "row", "column", "probability"),
 )
@@ -26,16 +30,20 @@ EXPLANATION_COLUMNS = (
 )
 
 
-def score_rows(folder: ResultsFolder, films: Iterable[FilmSummary]) -> Iterable[Row]:
+def score_rows(
+    folder: ResultsFolder, films: Sequence[FilmSummary], register: Register | None = None
+) -> Iterable[Row]:
     """With the readers' results in the place of the automatic ones."""
-    readings = folder.readings()
+    readings, placed = folder.readings(), places(register or read_register(folder, films), films)
     return (
-        reviewed_score(film, readings.get(film.id)) | {"modality": film.modality, "data": film.note or None}
+        reviewed_score(film, readings.get(film.id))
+        | {"modality": film.modality, "data": film.note or None}
+        | visit_cells(film, placed[film.id])
         for film in films
     )
 
 
-def write_tables(folder: ResultsFolder, films: Sequence[FilmSummary]) -> None:
+def write_tables(folder: ResultsFolder, films: Sequence[FilmSummary], register: Register) -> None:
     """One film's record is in memory at a time."""
     noted = ["data"] if any(film.note for film in films) else []
     titles = dict.fromkeys(title for film in films for title in _own_cells(film))
@@ -45,7 +53,7 @@ def write_tables(folder: ResultsFolder, films: Sequence[FilmSummary]) -> None:
         writing_rows(staged.deposits, [*DEPOSIT_COLUMNS, *noted]) as deposits,
         writing_rows(staged.explanations, [*EXPLANATION_COLUMNS, *noted]) as explanations,
     ):
-        for film, score in zip(films, score_rows(folder, films), strict=True):
+        for film, score in zip(films, score_rows(folder, films, register), strict=True):
             scores([score | _own_cells(film)])
             if whole := folder.reading(film.id) if score.get("reviewed") else folder.record(film.id):
                 deposits(row | {"id": film.id, "data": film.note} for row in whole.deposits)
@@ -53,7 +61,7 @@ def write_tables(folder: ResultsFolder, films: Sequence[FilmSummary]) -> None:
 
 
 def _own_cells(film: FilmSummary) -> Row:
-    columns = [(title, cell) for title, cell in film.columns if title != "modality"]  # that one is merged
+    columns = [(title, cell) for title, cell in film.columns if title.casefold() not in _MERGED]
     titles = _free_titles(tuple(title for title, _ in columns))
     return dict(zip(titles, (cell for _, cell in columns), strict=True))
 

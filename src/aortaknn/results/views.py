@@ -9,6 +9,7 @@ from aortaknn.io.cohort import mixed_plane_warnings
 from aortaknn.io.names import listing
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.records import FilmSummary
+from aortaknn.results.register import keep_register, read_register
 from aortaknn.results.tables import write_tables
 from aortaknn.results.training_sheet import write_training_sheet
 
@@ -17,13 +18,14 @@ _MOST_TWINS_NAMED = 20
 
 def update_tables(folder: ResultsFolder, films: Sequence[FilmSummary]) -> list[str]:
     """Returns what to warn of."""
-    write_tables(folder, films)
+    warnings = keep_register(folder, register := read_register(folder, films))
+    write_tables(folder, films, register)
     try:
         if not folder.custody.is_input(folder.outputs.review.sheet):
             write_training_sheet(folder, films)
     except InputError as error:
-        return [f"The sheet of reviewed films is not up to date: {error}"]
-    return []
+        warnings.append(f"The sheet of reviewed films is not up to date: {error}")
+    return warnings
 
 
 def update_report(folder: ResultsFolder, films: Sequence[FilmSummary]) -> list[str]:
