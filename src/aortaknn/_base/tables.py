@@ -26,7 +26,7 @@ def writing_rows(
         yield lambda rows: writer.writerows(map(_cell, map(row.get, columns)) for row in rows)
 
 
-@lru_cache(maxsize=2**14)  # most cells repeat
+@lru_cache(maxsize=2**14, typed=True)  # most cells repeat
 def _cell(value: object) -> str:
     return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(as_text(value))
 

@@ -28,6 +28,9 @@ _PANEL = 620, 600  # the most that a panel may be tall and wide, in pixels
 _MARGIN, _HEADER, _FOOTER, _NARROWEST = 12, 58, 52, 620
 _FINE = 2  # lines are drawn this much larger and then shrunk, which antialiases them
 _CONTEXT_MM = 16.0
+_WHOLE_FILM = 400, 230  # the most that its view may be tall and wide
+_SCALE_BAR_MM = 20
+_PANELS_KEY = "aortaknn panels"  # in the picture's `info`
 _MOST_NUMBERS = 30  # the largest deposits are numbered; more would hide the film
 
 
@@ -38,13 +41,15 @@ def draw_overlay(
     note: str = "",
     flags: Sequence[str] = (),
     score_range: tuple[int | None, int | None] = (None, None),
+    whole_film: bool = True,
 ) -> Image.Image:
     """The plain film beside the film with its map, deposits and AAC-24 cells.
 
     Probability runs from orange to yellow, and the annotation is outlined in blue. Lines part the levels, and
     dashes the walls. Each cell's grade stands on its own wall's side, and `?` marks an unreadable cell.
     Deposits are numbered from head to foot, and the largest 30 are labelled where there is room.
-    The film is shown upright.
+    The film is shown upright. A small view of the `whole_film` names the levels, so that they can be counted
+    from the sacrum. It shows any text that is burnt into the film's margins.
     """
     changes = _changes(film)
     probability, score = turned_image(probability, film.turns), turned_score(score, film.turns)
@@ -58,18 +63,37 @@ def draw_overlay(
     _label(marked, view, film, score)
 
     width, height = view.size
-    page = Image.new("RGB", (max(2 * width + 3 * _MARGIN, _NARROWEST), _HEADER + height + _FOOTER), PAPER)
+    small = _whole_film(film, view) if whole_film and film.landmarks is not None else None
+    beside, tallest = (small.width + _MARGIN, max(small.height, height)) if small else (0, height)
+    used = 2 * width + _MARGIN + beside
+    page = Image.new("RGB", (max(used + 2 * _MARGIN, _NARROWEST), _HEADER + tallest + _FOOTER), PAPER)
     plain = Image.fromarray(grey).convert("RGB")
     if film.landmarks is not None and film.origins.landmarks == "found":
         _draw_corners(plain, view, film.landmarks)
     if film.landmarks is not None:
         _name_sides(plain, film.anterior)
     ImageDraw.Draw(plain).text((6, 6), changes, INK, font(12), stroke_width=2, stroke_fill=PAPER)
-    page.paste(plain, ((page.width - _MARGIN) // 2 - width, _HEADER))
-    page.paste(marked, ((page.width + _MARGIN) // 2, _HEADER))
+    if view.pixel_mm:
+        _draw_scale_bar(plain, view.pixel_mm, is_estimated=film.origins.spacing == "estimated")
+    left = (page.width - used) // 2
+    right = left + 2 * width + _MARGIN
+    page.paste(plain, (left, _HEADER))
+    page.paste(marked, (right - width, _HEADER))
+    if small:
+        page.paste(small, (right + _MARGIN, _HEADER))
+    if view.pixel_mm:
+        page.info[_PANELS_KEY] = f"{left} {_HEADER} {right} {_HEADER + height} {view.pixel_mm:.4f}"
     _write_header(page, score, note, flags, score_range)
     _write_legend(page, film, score)
     return page
+
+
+def panels_of(overlay: Image.Image) -> tuple[Image.Image, float] | None:
+    """(an overlay's two panels alone, their pixel size in mm), if it has a scale."""
+    if _PANELS_KEY not in overlay.info:
+        return None
+    left, top, right, bottom, pixel_mm = map(float, overlay.info[_PANELS_KEY].split())
+    return overlay.crop((left, top, right, bottom)), pixel_mm
 
 
 def _changes(film: Film) -> str:
@@ -93,6 +117,8 @@ class _View:
         shape = np.maximum(np.round(extent * (_PANEL / extent).min()), 1)
         self._zoom = shape / (self._stop - self._start)
         self.size = int(shape[1]), int(shape[0])
+        self.pixel_mm = float(extent[0] / shape[0]) if film.spacing_mm else None
+        self.window = np.array([self._start, self._stop])  # two (row, column) in the film
 
     def resample(self, image: np.ndarray, fine: int = 1) -> np.ndarray:
         crop = Image.fromarray(image[tuple(map(slice, self._start, self._stop))].astype(np.float32))
@@ -107,6 +133,34 @@ def _windowed(pixels: np.ndarray, region: np.ndarray) -> np.ndarray:
     """Grey levels are spent on the region, and run out softly beyond its range."""
     low, high = np.percentile(pixels[region] if region.any() else pixels, [0.5, 99.5])
     return (127.5 + 127.5 * np.tanh(1.9 * (pixels - low) / ((high - low) or 1) - 1)).astype(np.uint8)
+
+
+def _whole_film(film: Film, view: _View) -> Image.Image:
+    """With the panels' part of it framed."""
+    assert film.landmarks is not None
+    extent = np.multiply(film.pixels.shape, film.spacing_mm or 1.0)
+    height, width = np.maximum(np.round(extent * (_WHOLE_FILM / extent).min()), 1).astype(int).tolist()
+    whole = Image.fromarray(film.pixels.astype(np.float32, copy=False))
+    pixels = np.asarray(whole.resize((width, height), Image.Resampling.BOX))
+    zoom = np.divide((width, height), whole.size)
+    # Grey levels are spent on the spine from L1 down, where the sacrum must be seen.
+    corners = film.landmarks.reshape(-1, 2) * zoom
+    (left, top), (right, _) = np.maximum([corners.min(axis=0), corners.max(axis=0)], 0).astype(int)
+    spine = np.zeros(pixels.shape, bool)
+    spine[top:, left : right + 1] = True
+    small = Image.fromarray(_windowed(pixels, spine)).convert("RGB")
+    pen = ImageDraw.Draw(small)
+    pen.rectangle((view.window[:, ::-1] * zoom).ravel().tolist(), outline=FAINT)
+    for level, middle in zip(VERTEBRAE, (film.landmarks.mean(axis=1) * zoom).tolist(), strict=True):
+        pen.text(middle, level, INK, font(11), "mm", stroke_width=1, stroke_fill=PAPER)
+    return small
+
+
+def _draw_scale_bar(panel: Image.Image, pixel_mm: float, is_estimated: bool) -> None:
+    pen, middle, half = ImageDraw.Draw(panel), panel.width / 2, _SCALE_BAR_MM / pixel_mm / 2
+    y, text = panel.height - 9, f"{'about ' * is_estimated}{_SCALE_BAR_MM} mm"
+    pen.rectangle((middle - half - 1, y - 2, middle + half, y + 2), INK, PAPER)
+    pen.text((middle, y - 6), text, INK, font(11), "ms", stroke_width=2, stroke_fill=PAPER)
 
 
 def _outline(panel: Image.Image, fine_mask: np.ndarray, colour: tuple[int, int, int]) -> None:

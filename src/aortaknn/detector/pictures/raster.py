@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from PIL.PngImagePlugin import PngInfo
 
 from aortaknn._base.storage import StrPath, replacing
 from aortaknn.detector.pictures.lettering import cut, house_typeface, lettered
@@ -46,8 +47,11 @@ def write_picture(path: StrPath, page: Image.Image) -> None:
     indices[coloured] = np.asarray(rest)[0] + greys
     indexed = Image.fromarray(indices)
     indexed.putpalette([*np.repeat(np.arange(greys) * 2, 3).tolist(), *(rest.getpalette() or [])][:768])
+    notes = PngInfo()
+    for key, text in page.info.items():
+        notes.add_text(str(key), text)
     with replacing(path) as scratch:
-        indexed.save(scratch, format="PNG", compress_level=3)
+        indexed.save(scratch, format="PNG", pnginfo=notes, compress_level=3)
 
 
 def write(
