@@ -17,7 +17,12 @@ rule summarize_scores:
         runtime=minutes(5 + len(STUDY.mapped) / 50),
     params:
         settings=arguments(
-            SETTINGS, "outdir", sheet=STUDY.sheet, own_columns=STUDY.own_columns, warnings=STUDY.warnings
+            SETTINGS,
+            "outdir",
+            by=STUDY.inputs.by,
+            sheet=STUDY.sheet,
+            own_columns=STUDY.own_columns,
+            warnings=STUDY.warnings,
         ),
     shell:
         step("pipeline.steps:summarize_scores", code=REPORTING)

@@ -9,6 +9,7 @@ properties:
   readings: { type: [string, "null"], default: null }
   missing: { type: array, items: { type: string }, default: [] }
   model: { type: [string, "null"], default: null }
+  by: { type: [string, "null"], default: null }
   outdir: { type: string, minLength: 1, default: results }
   data_note: { type: [string, "null"], maxLength: 120, default: null }
   simulated_images: { type: integer, minimum: 2, maximum: 9999, default: 14 }

@@ -1,6 +1,7 @@
 """Score films: write their maps, overlays and a table, and flag those in doubt."""
 
 import argparse
+import csv
 import shlex
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from aortaknn.io.folders import SHEET_SUFFIXES
 from aortaknn.io.kinds import kind_of
 from aortaknn.io.names import IMAGE_SUFFIX
 from aortaknn.results.batch import Outcome
+from aortaknn.results.change import CHANGE_FLAGS
 from aortaknn.results.outputs import Outputs
 from aortaknn.results.predicting import predict
 
@@ -44,6 +46,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="find the corners of films that have none (default: yes)",
     )
+    parser.add_argument(
+        "--by", metavar="COLUMN", help="split the mean change between visits by a sheet's column, such as arm"
+    )
     parser.add_argument("--cores", metavar="N", type=int, help="films to score at once (default: every core)")
     parser.add_argument(
         "--segmentations",
@@ -67,6 +72,7 @@ def run(arguments: argparse.Namespace) -> int:
         find_landmarks=arguments.find_landmarks,
         cores=arguments.cores,
         segmentations=arguments.segmentations,
+        by=arguments.by,
     )
     for warning in outcome.warnings:
         print(f"warning: {warning}", file=sys.stderr)
@@ -99,14 +105,43 @@ def summary(outcome: Outcome, out: Path) -> str:
         lines.append(f"DXA scans: {dxa}. Their scores are not validated; the report says what that means.")
     if outcome.left_out:
         lines.append(f"Files left out: {len(outcome.left_out)}. The reasons are in {outputs.left_out}.")
+    if outcome.remaining:
+        lines.append(f"Other films, from earlier runs, whose rows remain: {len(outcome.remaining)}.")
+    if outcome.gone:
+        lines.append(
+            f"Of those, gone from their source: {_named(outcome.gone)}. They still count in the tables and "
+            "the report, until `aortaknn remove` takes them out."
+        )
     if not outputs.scores.exists():
         return "\n".join(lines)
     pictures = f", and each film's picture is in {outputs.overlay('film').parent}" if outcome.scores else ""
     lines.append(f"The scores and flags are in {outputs.scores}{pictures}.")
     if outcome.scores:
+        lines += _over_time(outputs)
         join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join  # cmd has no '...'
         lines.append(f"To check and correct the films: {join(['aortaknn', 'review', str(out)])}")
     return "\n".join(lines)
+
+
+def _over_time(outputs: Outputs) -> list[str]:
+    if not (changes := _rows(outputs.change)):
+        scores = _rows(outputs.scores)
+        is_unknown = len(scores) > 1 and not any(row["patient"] for row in scores)
+        advice = "No patient is known. For change over time, give `patient` and `visit` in a sheet."
+        return [advice] * is_unknown
+    beyond = sum(row["beyond_error"] == "True" for row in changes)
+    flags = Counter(flag for row in changes for flag in row["flags"].split(";"))
+    return [
+        f"Changes between visits: {len(changes)}, and beyond error: {beyond}. They are in {outputs.change}.",
+        *(f"  {flag} ({flags[flag]}): {meaning}" for flag, meaning in CHANGE_FLAGS.items() if flags[flag]),
+    ]
+
+
+def _rows(table: Path) -> list[dict[str, str]]:
+    if not table.exists():
+        return []
+    with table.open(encoding="utf-8", newline="") as stream:
+        return list(csv.DictReader(stream))
 
 
 def _named(ids: list[str]) -> str:

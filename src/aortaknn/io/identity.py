@@ -82,6 +82,12 @@ def in_conflict(one: Person, other: Person) -> bool:
     return _differ(one.sex, other.sex) if has_same_birth else _contradictions(one, other) > 0
 
 
+def may_be_strangers(one: Person, other: Person) -> bool:
+    """Of two that a sheet has joined. One person may well have two hospitals' numbers."""
+    has_same_number = bool(one.number) and one.number.lstrip("0") == other.number.lstrip("0")
+    return not _are_one(one, other) if has_same_number else in_conflict(one, other)
+
+
 def people(identities: Mapping[str, Identity]) -> list[list[str]]:
     """The ids of each person's films. In doubt films are parted: a change between strangers means nothing.
 

@@ -15,6 +15,7 @@ from aortaknn.io.names import folded, same_films
 from aortaknn.io.patients import CODE, all_named, combined, header_patients, unknown_warnings
 from aortaknn.io.sheet import FILE_COLUMNS, Sheet, parse_sheet
 from aortaknn.io.study import missing_files, study_problems
+from aortaknn.results.grouping import spelt_column
 from aortaknn.scoring.grades import Reading
 from aortaknn.settings import read_config
 from aortaknn.simulate import cohort_rows
@@ -46,6 +47,8 @@ class Inputs:
         self.sheet = (
             self._read_sheet() if "samples" in self.paths else _simulated(settings["simulated_images"])
         )
+
+        self.by = spelt_column(settings["by"], self.sheet.own_columns.values(), "Config key 'by'")
 
         self._missing = Codes(settings["missing"])
         tables = [

@@ -58,9 +58,15 @@ def map_films(
 
 
 def summarize_scores(
-    folder: ResultsFolder, sheet: str, own_columns: Mapping[str, OwnColumns], warnings: list[str]
+    folder: ResultsFolder,
+    sheet: str,
+    own_columns: Mapping[str, OwnColumns],
+    warnings: list[str],
+    by: str | None,
 ) -> list[str]:
     """`warnings` are the plan's, and are kept for the report."""
+    from aortaknn.results.gaps import visit_warnings
+    from aortaknn.results.grouping import keep_grouping
     from aortaknn.results.views import cohort_warnings, update_tables
 
     folder.custody.note_inputs([sheet])  # it may be the sheet of this folder's reviewed films
@@ -70,7 +76,8 @@ def summarize_scores(
     if (films := folder.films()) and all(film.is_unreadable for film in films):
         raise InputError(f"No film can be read. Is their disk mounted? {films[0].failure}")
     folder.follow_readings(films)
-    return update_tables(folder, films) + cohort_warnings(films)
+    keep_grouping(folder, by)
+    return update_tables(folder, films) + cohort_warnings(films) + visit_warnings(folder, films)
 
 
 def summarize_agreement(

@@ -38,6 +38,10 @@ class Outcome:
     skipped: list[str] = field(default_factory=list)  # the ids among `scores` that were already done
     redone: dict[str, list[str]] = field(default_factory=dict)  # id → what had changed since it was scored
     left_out: dict[str, str] = field(default_factory=dict)  # the path of a file in a folder → why
+    remaining: list[str] = field(
+        default_factory=list
+    )  # the ids of the folder's other films, whose rows remain
+    gone: list[str] = field(default_factory=list)  # those of them whose images have left their paths
 
 
 class Batch:

@@ -59,6 +59,13 @@ class Gathering:
             raise InputError("\n".join([advice, *self.warnings]))
         return self
 
+    def others(self) -> tuple[list[str], list[str]]:
+        """(the ids of the folder's films that were not given, those of them whose images have gone)."""
+        images = {
+            id: image for image, ids in self._known.items() for id in ids if folded(id) not in self.tasks
+        }
+        return list(images), [id for id, image in images.items() if image in self._vanished]
+
     def _sheet(self, path: Path) -> Sheet:
         if path in self.found.films:
             return self._named(self.found.films[path])

@@ -43,6 +43,8 @@ class Outputs:
         self.scores = tables / "scores.csv"
         self.explanations = tables / "explanations.csv"
         self.deposits = tables / "deposits.csv"
+        self.change = tables / "change.csv"
+        self.visits_figure = figures / "visits"  # only the report holds it
         self.left_out = tables / "left_out.csv"  # only `predict` searches folders
         self.training_films = tables / "training_films.csv"
         self.annotated_scores = tables / "scores_annotated.csv"
@@ -65,6 +67,7 @@ class Outputs:
 
         self.index, self._records = work / "films.json", work / "films"
         self.left_out_files = work / "left_out.json"
+        self.grouping = work / "grouping.json"
         self.lock = work / "lock"
         self.ledger = work / "ledger.json"  # only a study has one
         self.trained_model = work / "model.npz"  # before it is compared with the bundled one
@@ -210,7 +213,7 @@ class Outputs:
 
     @property
     def score_tables(self) -> list[Path]:
-        return [self.scores, self.explanations, self.deposits]
+        return [self.scores, self.explanations, self.deposits, self.change]
 
     @property
     def mask_agreement_files(self) -> list[Path]:

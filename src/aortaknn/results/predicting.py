@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 
 from aortaknn._base.errors import InputError
@@ -13,7 +14,9 @@ from aortaknn.results import provenance
 from aortaknn.results.batch import Batch, Outcome
 from aortaknn.results.enrolling import enrol
 from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.gaps import visit_warnings
 from aortaknn.results.gathering import Gathering
+from aortaknn.results.grouping import keep_grouping, spelt_column
 from aortaknn.results.left_out import update_left_out
 from aortaknn.results.records import FilmSummary
 from aortaknn.results.scorer import Scorer
@@ -33,6 +36,7 @@ def predict(
     find_landmarks: bool | None = None,
     cores: int | None = None,
     segmentations: bool = False,
+    by: str | None = None,
 ) -> Outcome:
     """Map and score films, and add them to a folder of predictions.
 
@@ -60,6 +64,9 @@ def predict(
     segmentations : bool
         Whether to write the calcium also as segmentations/<id>.seg.nrrd and, for a DICOM film, as a DICOM
         SEG. That needs the `seg` extra, and carries the patient's identifiers.
+    by : str, optional
+        A sheet's column, such as arm or site, by which the report splits the patients' mean change. The
+        folder keeps it for later runs, until another is given, or "".
 
     Returns
     -------
@@ -110,12 +117,16 @@ def predict(
     given = Gathering(folder, anterior, spacing).of(paths)
     if not (rows := [task.row for task in given.tasks.values()]):
         return Outcome(warnings=given.warnings, failures=given.missing)
+    columns = chain(given.columns.values(), (film.columns for film in folder.each_film()))
+    column = spelt_column(by, columns, "--by")
     if segmentations:
         check_writable(rows)
     folder.custody.note_inputs([*paths, *(path for row in rows for path in row.files)])
     enrol(folder, rows)
     with folder.lock:
         update_left_out(folder, given.found, {Path(row.image): row.id for row in rows})
+        if by is not None:
+            keep_grouping(folder, column)
     digest = model_digest(model)
     model_file = (
         None if is_bundled or digest == model_digest(load_model()) else folder.outputs.used_model(digest)
@@ -134,6 +145,8 @@ def predict(
     outcome = Batch(scorer, given).run(cores, progress)
     with folder.lock:
         outcome.warnings += _sum_up(folder, scorer, folder.films()) + folder.custody.notices
+        outcome.warnings += visit_warnings(folder, folder.films())
+    outcome.remaining, outcome.gone = given.others()
     return outcome
 
 

@@ -1,10 +1,13 @@
-"""The tables of scores, deposits and explanations: views of the films' and the readings' records."""
+"""The tables of scores, changes, deposits and explanations: views of the films' and readings' records."""
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from pathlib import Path
 
 from aortaknn._base.tables import writing_rows
+from aortaknn.results.change import CHANGE_COLUMNS, Patient, patients_of
 from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.grouping import grouping
 from aortaknn.results.readings import REVIEW_COLUMNS, reviewed_score
 from aortaknn.results.records import FilmSummary, Row
 from aortaknn.results.register import Register, read_register
@@ -43,6 +46,13 @@ def score_rows(
     )
 
 
+def read_patients(
+    folder: ResultsFolder, films: Sequence[FilmSummary], register: Register | None = None
+) -> list[Patient]:
+    register = register or read_register(folder, films)
+    return patients_of(register, films, score_rows(folder, films, register))
+
+
 def write_tables(folder: ResultsFolder, films: Sequence[FilmSummary], register: Register) -> None:
     """One film's record is in memory at a time."""
     noted = ["data"] if any(film.note for film in films) else []
@@ -53,11 +63,22 @@ def write_tables(folder: ResultsFolder, films: Sequence[FilmSummary], register: 
         writing_rows(staged.deposits, [*DEPOSIT_COLUMNS, *noted]) as deposits,
         writing_rows(staged.explanations, [*EXPLANATION_COLUMNS, *noted]) as explanations,
     ):
-        for film, score in zip(films, score_rows(folder, films, register), strict=True):
+        rows = list(score_rows(folder, films, register))
+        _write_changes(staged.change, patients_of(register, films, rows), grouping(folder), noted)
+        for film, score in zip(films, rows, strict=True):
             scores([score | _own_cells(film)])
             if whole := folder.reading(film.id) if score.get("reviewed") else folder.record(film.id):
                 deposits(row | {"id": film.id, "data": film.note} for row in whole.deposits)
                 explanations(row | {"id": film.id, "data": film.note} for row in whole.explanations)
+
+
+def _write_changes(path: Path, patients: Sequence[Patient], by: str | None, noted: Sequence[str]) -> None:
+    titles = _free_titles((by,), CHANGE_COLUMNS) if by else []
+    with writing_rows(path, [*CHANGE_COLUMNS, *titles, *noted]) as write:
+        for patient in patients:
+            own = {titles[0]: patient.group(by)} if by else {}
+            notes = dict.fromkeys(visit.chosen.film.note for visit in patient.visits)
+            write(row | own | {"data": "; ".join(filter(None, notes))} for row in patient.changes())
 
 
 def _own_cells(film: FilmSummary) -> Row:
@@ -67,9 +88,9 @@ def _own_cells(film: FilmSummary) -> Row:
 
 
 @cache
-def _free_titles(titles: tuple[str, ...]) -> list[str]:
+def _free_titles(titles: tuple[str, ...], ours: tuple[str, ...] = SCORE_COLUMNS) -> list[str]:
     """A title that is taken, in any case of letters, gets a prefix."""
-    taken, free = {name.casefold() for name in (*SCORE_COLUMNS, "data")}, []
+    taken, free = {name.casefold() for name in (*ours, "data")}, []
     for title in titles:
         while title.casefold() in taken:
             title = f"sheet_{title}"

@@ -8,6 +8,7 @@ from aortaknn._base.errors import InputError
 from aortaknn.io.cohort import mixed_plane_warnings
 from aortaknn.io.names import listing
 from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.gaps import visit_warnings
 from aortaknn.results.records import FilmSummary
 from aortaknn.results.register import keep_register, read_register
 from aortaknn.results.tables import write_tables
@@ -41,7 +42,7 @@ def update_report(folder: ResultsFolder, films: Sequence[FilmSummary]) -> list[s
     if not folder.custody.displaces and folder.custody.is_users(out.report, folder.receipt("report").files):
         return [*said, f"{out.report} is your own file, so no report was written."]
     with folder.publishing("report") as staged:
-        write_report(folder, films, cohort_warnings(films), staged.report)
+        write_report(folder, films, cohort_warnings(films) + visit_warnings(folder, films), staged.report)
     return said
 
 

@@ -8,10 +8,12 @@ from aortaknn._base.storage import read_json
 from aortaknn._base.tables import as_records, read_table
 from aortaknn.io.acquisition import is_dxa
 from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.grouping import grouping
 from aortaknn.results.readings import REVIEW_COLUMNS
 from aortaknn.results.records import FilmSummary, Row
+from aortaknn.results.report.follow_up import FollowUp
 from aortaknn.results.report.readers import Readers
-from aortaknn.results.tables import score_rows
+from aortaknn.results.tables import read_patients, score_rows
 from aortaknn.scoring import CELLS
 
 # A failed film's row lacks most of these.
@@ -42,6 +44,7 @@ class Facts:
     note: str  # on the data, such as "Simulated images"
     readers: Readers | None = None  # None where nothing was compared with a person's grades
     training: Row | None = None  # of a study that learnt from readings
+    follow_up: FollowUp | None = None  # None unless a patient has several visits
 
     @property
     def scored(self) -> list[Row]:
@@ -98,6 +101,7 @@ def read_facts(folder: ResultsFolder, films: Sequence[FilmSummary]) -> Facts:
         _note(scores),
         readers if evaluation and readers.names else None,
         evaluation.get("training"),
+        follow_up=FollowUp.of(read_patients(folder, films), grouping(folder)),
     )
 
 

@@ -4,6 +4,7 @@ import aortaknn
 from aortaknn.detector.features.examples import CALCIUM_SHARE
 from aortaknn.detector.model import TRAINED_ON
 from aortaknn.evaluation.jackknife import FEWEST_PATIENTS
+from aortaknn.results.report.change_methods import change_over_time
 from aortaknn.results.report.classifiers import (
     applied_detector,
     detector_from_readings,
@@ -27,7 +28,7 @@ def methods_text(facts: Facts) -> tuple[list[str], list[str]]:
             detector_from_readings,
             applied_detector,
         ),
-        *(_scoring, _review, _readers, _statistics, _reader_results),
+        *(_scoring, _review, change_over_time, _readers, _statistics, _reader_results),
     )
     paragraphs = [write(facts, cite) for write in writers if facts.scored]
     return list(filter(None, paragraphs)), cite.references()

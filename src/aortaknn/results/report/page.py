@@ -13,7 +13,8 @@ from aortaknn._base.storage import read_json, replacing
 from aortaknn.detector.doubts import FLAGS
 from aortaknn.evaluation.jackknife import FEWEST_PATIENTS
 from aortaknn.film import VERTEBRAE
-from aortaknn.io.names import printable
+from aortaknn.io.names import file_token, printable
+from aortaknn.results.change import CHANGE_FLAGS
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.left_out import left_out_rows
 from aortaknn.results.outputs import Outputs
@@ -24,6 +25,7 @@ from aortaknn.results.report.facts import Facts, read_facts, rows_of
 from aortaknn.results.report.films import in_order_of_picturing, listed_films
 from aortaknn.results.report.methods import methods_text
 from aortaknn.results.report.pictures import embedded_figures, film_pictures
+from aortaknn.results.report.visit_pictures import change_figure, visit_pictures
 
 
 class Section(NamedTuple):
@@ -36,6 +38,7 @@ SECTIONS = (
     Section("readers", "Readers", "readers"),
     Section("results", "Accuracy", "measures"),
     Section("experiment", "Metrics", "contests"),
+    Section("patients", "Change", "follow_up"),
     Section("warnings", "Warnings", "warnings"),
     Section("list", "Films", "films"),
     Section("left_out", "Left out", "left_out"),
@@ -72,6 +75,8 @@ def _contents(out: Outputs, facts: Facts, warnings: Sequence[str]) -> dict[str, 
             *(out.roc_figure, out.precision_recall_figure, out.patient_figure, out.fitting_figure),
         ]
     )
+    figures |= change_figure(facts.follow_up, out.visits_figure, facts.note)
+    by_visit = visit_pictures(facts.follow_up, out)
     kept = read_json(out.study_warnings) if out.study_warnings.exists() else []
     kept += read_json(out.evaluation_facts)["warnings"] if out.evaluation_facts.exists() else []
     methods, references = methods_text(facts)
@@ -84,7 +89,11 @@ def _contents(out: Outputs, facts: Facts, warnings: Sequence[str]) -> dict[str, 
         "warnings": list(dict.fromkeys(map(printable, [*warnings, *kept]))),
         "films": films,
         "figures": figures,
-        "pictures": film_pictures(out, in_order_of_picturing(films), figures),
+        "pictures": film_pictures(
+            out, in_order_of_picturing(films), figures, sum(len(one.uri) for one in by_visit.values())
+        ),
+        "follow_up": facts.follow_up,
+        "visit_pictures": by_visit,
         "methods": methods,
         "references": references,
         "provenance": _provenance(out),
@@ -106,6 +115,7 @@ def _templates() -> jinja2.Environment:
     )
     script = Path(__file__).with_name("report.js").read_text(encoding="utf-8")
     environment.filters["number"] = wording.number
+    environment.filters |= {"change_flag": CHANGE_FLAGS.get, "token": file_token}
     environment.globals |= {
         "say": wording,
         "flag_meanings": FLAGS,

@@ -43,10 +43,10 @@ def embedded_figures(stems: Iterable[Path]) -> dict[Path, Figure]:
 
 
 def film_pictures(
-    outputs: Outputs, films: Iterable[ListedFilm], figures: Mapping[Path, Figure]
+    outputs: Outputs, films: Iterable[ListedFilm], figures: Mapping[Path, Figure], taken: int = 0
 ) -> dict[str, FilmPictures]:
-    """By id, of as many of the first films as fit beside the figures."""
-    room = EMBEDDED_BYTES - sum(figure.size for figure in figures.values())
+    """By id, of as many of the first films as fit beside the figures, and the bytes that are `taken`."""
+    room = EMBEDDED_BYTES - taken - sum(figure.size for figure in figures.values())
     pictures: dict[str, FilmPictures] = {}
     for film in films:
         overlay, explanation = outputs.overlay(film.token), outputs.explanation(film.token)
@@ -75,10 +75,14 @@ def _figure(stem: Path) -> Figure:
 
 
 def _jpeg(path: Path) -> str:
+    with Image.open(path) as picture:
+        return jpeg(picture)
+
+
+def jpeg(picture: Image.Image) -> str:
     """Pictures of films shrink to less than half. Colour keeps its resolution, for the thin outlines."""
     encoded = io.BytesIO()
-    with Image.open(path) as picture:
-        picture.convert("RGB").save(encoded, format="JPEG", quality=75, subsampling=0, optimize=True)
+    picture.convert("RGB").save(encoded, format="JPEG", quality=75, subsampling=0, optimize=True)
     return _data_uri("jpg", encoded.getvalue())
 
 

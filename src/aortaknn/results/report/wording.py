@@ -70,6 +70,8 @@ _WORKS = {
     "classification. ECML PKDD, Prague, 2013.",
     "kauppila": "Kauppila LI, et al. New indices to classify location, severity and progression of calcific "
     "lesions in the abdominal aorta: a 25-year follow-up study. Atherosclerosis 1997;132(2):245-250.",
+    "newcombe": "Newcombe RG. Confidence Intervals for Proportions and Related Measures of Effect Size. CRC "
+    "Press, 2013.",
     "shrout": "Shrout PE, Fleiss JL. Intraclass correlations: uses in assessing rater reliability. "
     "Psychological Bulletin 1979;86(2):420-428.",
     "bland": "Bland JM, Altman DG. Statistical methods for assessing agreement between two methods of "
@@ -89,6 +91,15 @@ def features(feature_set: str) -> str:
 
 def number(value: float | None, digits: int = 0) -> str:
     return "–" if value is None else f"{value:z.{digits}f}".replace("-", "−")
+
+
+def signed(value: float, digits: int = 0) -> str:
+    return "+" * (round(value, digits) > 0) + number(value, digits)
+
+
+def mean_change(row: Mapping[str, Any]) -> str:
+    between = f" (95% interval {interval(row['low'], row['high'], 1)})"
+    return f"{signed(row['mean'], 1)} points{between * (row['low'] is not None)}"
 
 
 def difference(value: float) -> str:
