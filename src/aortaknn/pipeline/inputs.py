@@ -15,6 +15,7 @@ from aortaknn.io.names import folded, same_films
 from aortaknn.io.patients import CODE, all_named, combined, header_patients, unknown_warnings
 from aortaknn.io.sheet import FILE_COLUMNS, Sheet, parse_sheet
 from aortaknn.io.study import missing_files, study_problems
+from aortaknn.results.grouping import spelt_column
 from aortaknn.scoring.grades import Reading
 from aortaknn.settings import read_config
 from aortaknn.simulate import cohort_rows
@@ -47,6 +48,8 @@ class Inputs:
             self._read_sheet() if "samples" in self.paths else _simulated(settings["simulated_images"])
         )
 
+        self.by = spelt_column(settings["by"], self.sheet.own_columns.values(), "Config key 'by'")
+
         self._missing = Codes(settings["missing"])
         tables = [
             required(parse_readings(Path(path), self._missing))
@@ -56,12 +59,12 @@ class Inputs:
         for table in tables:
             self._take_patients(table)
         if not self.applies_model:  # even a film without any truth is held out with its patient
-            self._name_patients(self._header_patients(self.sheet.sound_rows))
+            self._name_patients(self._header_patients(self.sheet.sound_rows), in_scores=False)
 
         # Chen et al.'s experiment needs masks of enough patients.
         self.has_experiment = not self.applies_model and not study_problems(self.sheet.sound_rows)
         self.readings = self._read_readings(tables)
-        if self.applies_model:  # only the intervals go by patient. The scores would name some and not others
+        if self.applies_model:  # only the intervals go by patient
             judged = [row for row in self.sheet.rows if row.truth or row.id in self.readings]
             self._name_patients(self._header_patients(judged), in_scores=False)
         can_learn = settings["detector"]["feature_set"] == _LEARNS_FROM_READINGS

@@ -8,8 +8,10 @@ from aortaknn._base.errors import InputError
 from aortaknn.io.cohort import mixed_plane_warnings
 from aortaknn.io.names import listing
 from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.gaps import visit_warnings
 from aortaknn.results.readings_table import finished_readings, readings_digest, write_readings_table
 from aortaknn.results.records import FilmSummary
+from aortaknn.results.register import keep_register, read_register
 from aortaknn.results.tables import write_tables
 from aortaknn.results.training_sheet import write_training_sheet
 
@@ -18,8 +20,8 @@ _MOST_TWINS_NAMED = 20
 
 def update_tables(folder: ResultsFolder, films: Sequence[FilmSummary]) -> list[str]:
     """Returns what to warn of."""
-    write_tables(folder, films)
-    warnings = []
+    warnings = keep_register(folder, register := read_register(folder, films))
+    write_tables(folder, films, register)
     for title, path, write in (
         ("table of readings", folder.outputs.readings, write_readings_table),
         ("sheet of reviewed films", folder.outputs.review.sheet, write_training_sheet),
@@ -46,7 +48,7 @@ def update_report(folder: ResultsFolder, films: Sequence[FilmSummary]) -> list[s
     if not folder.custody.displaces and folder.custody.is_users(out.report, folder.receipt("report").files):
         return [*said, f"{out.report} is your own file, so no report was written."]
     with folder.publishing("report") as staged:
-        write_report(folder, films, cohort_warnings(films), staged.report)
+        write_report(folder, films, cohort_warnings(films) + visit_warnings(folder, films), staged.report)
     return said
 
 
