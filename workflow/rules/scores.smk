@@ -19,6 +19,7 @@ rule summarize_scores:
         settings=arguments(
             SETTINGS,
             "outdir",
+            by=STUDY.inputs.by,
             sheet=STUDY.sheet,
             own_columns=STUDY.own_columns,
             warnings=STUDY.warnings,

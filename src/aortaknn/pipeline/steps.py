@@ -62,9 +62,12 @@ def summarize_scores(
     sheet: str,
     own_columns: Mapping[str, OwnColumns],
     warnings: list[str],
+    by: str | None,
     without_patient: int,
 ) -> list[str]:
     """`warnings` are the plan's, and are kept for the report."""
+    from aortaknn.results.gaps import visit_warnings
+    from aortaknn.results.grouping import keep_grouping
     from aortaknn.results.left_out import keep_left_out_by_init
     from aortaknn.results.views import cohort_warnings, update_tables
 
@@ -76,8 +79,9 @@ def summarize_scores(
     if (films := folder.films()) and all(film.is_unreadable for film in films):
         raise InputError(f"No film can be read. Is their disk mounted? {films[0].failure}")
     folder.follow_readings(films)
+    keep_grouping(folder, by)
     keep_left_out_by_init(folder, Path(sheet))
-    return update_tables(folder, films) + cohort_warnings(films)
+    return update_tables(folder, films) + cohort_warnings(films) + visit_warnings(folder, films)
 
 
 def summarize_agreement(

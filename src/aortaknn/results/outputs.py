@@ -24,6 +24,9 @@ class Outputs:
         self.rejected_model = root / "model_trained.npz"  # if the bundled one was better
         self.outdated = root / "outdated"  # where results go that nothing has replaced
 
+        self.private = root / "private"  # all that a header says of who and when
+        self.register, self.key = self.private / "register.json", self.private / "key.csv"
+
         self.settings = provenance / "config.yaml"
         self.versions = provenance / "versions.txt"
         self.checksums = provenance / "inputs.sha256"
@@ -40,6 +43,9 @@ class Outputs:
         self.scores = tables / "scores.csv"
         self.explanations = tables / "explanations.csv"
         self.deposits = tables / "deposits.csv"
+        self.readings = tables / "readings.csv"  # only after a review
+        self.change = tables / "change.csv"
+        self.visits_figure = figures / "visits"  # only the report holds it
         self.left_out = tables / "left_out.csv"  # only `predict` searches folders
         self.training_films = tables / "training_films.csv"
         self.annotated_scores = tables / "scores_annotated.csv"
@@ -62,6 +68,7 @@ class Outputs:
 
         self.index, self._records = work / "films.json", work / "films"
         self.left_out_files = work / "left_out.json"
+        self.grouping = work / "grouping.json"
         self.lock = work / "lock"
         self.ledger = work / "ledger.json"  # only a study has one
         self.trained_model = work / "model.npz"  # before it is compared with the bundled one
@@ -152,7 +159,15 @@ class Outputs:
             self.review.folder
         ] * self.review.readings.is_dir()
         return {
-            *(*self.study_files, self.left_out, self.lock, *map(self.stamp, self.parts)),
+            *(
+                *self.study_files,
+                self.left_out,
+                self.readings,
+                self.lock,
+                self.register,
+                self.key,
+                *map(self.stamp, self.parts),
+            ),
             *(path for film in films for path in (*self.film_files(film), *self.annotations(film))),
             *(path for path in self.work.rglob("*") if path.suffix in (".json", ".npz")),
             *(path for folder in kept for path in folder.rglob("*")),
@@ -160,7 +175,8 @@ class Outputs:
 
     @property
     def own_folders(self) -> set[Path]:
-        files = *self.film_files("*"), *self.annotations("*"), self.scores, self.settings, self.inputs_figure
+        others = self.scores, self.settings, self.inputs_figure, self.key
+        files = *self.film_files("*"), *self.annotations("*"), *others
         return {self.work, self.logs, self.outdated, self.review.folder, *(path.parent for path in files)}
 
     @property
@@ -199,7 +215,7 @@ class Outputs:
 
     @property
     def score_tables(self) -> list[Path]:
-        return [self.scores, self.explanations, self.deposits]
+        return [self.scores, self.explanations, self.deposits, self.change]
 
     @property
     def mask_agreement_files(self) -> list[Path]:
@@ -222,10 +238,12 @@ class ReviewOutputs:
         self.folder = folder
         self.readings = folder / "corrections"
         self.sheet = folder / "samples.csv"
+        self.rules = folder / "rules.json"
         self.edit_lock = self.readings / ".edit.lock"
 
-    def reading(self, film: str) -> Path:
-        return self.readings / f"{film}.json"
+    def reading(self, film: str, reader_key: str = "") -> Path:
+        """A film's first reading has no key in its name. A token holds no dot."""
+        return self.readings / ".".join(filter(None, [film, reader_key, "json"]))
 
     def superseded(self, film: str, digest: str) -> Path:
         """A reading of an image that another has since replaced."""

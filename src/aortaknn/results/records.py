@@ -16,7 +16,7 @@ from msgspec import Struct
 from aortaknn._base.errors import InputError
 from aortaknn._base.storage import path_from, replacing
 from aortaknn.io import ReadOptions, SheetRow
-from aortaknn.io.sheet import FILE_COLUMNS, OwnColumns
+from aortaknn.io.sheet import FILE_COLUMNS, NO_VALUE, OwnColumns
 
 Row = dict[str, Any]
 Claims = dict[str, list[str]]  # a file's name in the folder → the checksums under which it is ours
@@ -62,6 +62,7 @@ class FilmSummary(Stored, kw_only=True):
     plane: str | None = None  # see `spacing_plane`
     pixel_digest: str | None = None
     exposure: str | None = None  # a digest of the IrradiationEventUID
+    examination: str | None = None  # a digest of the DICOM study's UID
 
     @property
     def image_checksum(self) -> str | None:
@@ -74,8 +75,14 @@ class FilmSummary(Stored, kw_only=True):
     @property
     def modality(self) -> str | None:
         """The sheet's own, or else the header's."""
-        given = (cell for title, cell in self.columns if title.casefold() == "modality" and cell)
-        return next(given, self.score.get("modality"))
+        return self.cell("modality") or self.score.get("modality")
+
+    def cell(self, name: str) -> str | None:
+        """Of the sheet's own column of that name, in any case of letters. None if it is blank."""
+        if name == "patient":  # NA may be initials
+            return self.patient
+        cells = (cell for title, cell in self.columns if title.casefold() == name.casefold())
+        return next((cell for cell in cells if cell.lower() not in NO_VALUE), None)
 
     @property
     def failure(self) -> str | None:
@@ -93,7 +100,6 @@ class FilmRecord(FilmSummary, kw_only=True):
     made_from: dict[str, str] = {}  # by the names that a message gives them; empty until its files are whole
     files: Claims = {}
     corners_of: str | None = None  # the checksum of the image whose corners its landmarks file has held
-    examination: str | None = None  # a digest of the DICOM study's UID
 
 
 class Index(Stored):
@@ -127,7 +133,7 @@ _decoder = cache(msgspec.json.Decoder)
 
 
 def load(path: Path, kind: type[Kind], earlier: Callable[[Any], Kind] | None = None) -> Kind | None:
-    """None if there is no such file. `earlier` converts the content of one without a format."""
+    """None if there is no such file. `earlier` converts the content of one of an earlier format."""
     try:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (twice as fast, and a cohort has many)
             content = file.read()
@@ -136,11 +142,11 @@ def load(path: Path, kind: type[Kind], earlier: Callable[[Any], Kind] | None = N
                 return stored
         if (stated := (fields := json.loads(content)).get("format", 0)) > kind.FORMAT:
             raise InputError(f"{path} has format {stated}, which is later than this aortaknn's. Upgrade it.")
-        if earlier and not stated:
+        if earlier and stated < kind.FORMAT:
             return earlier(fields)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except (msgspec.DecodeError, AttributeError, KeyError, TypeError):
+    except (msgspec.DecodeError, AttributeError, LookupError, TypeError):
         pass
     raise InputError(f"{path} is damaged. Restore it from a backup, or move it away.")
 

@@ -9,11 +9,13 @@ from aortaknn._base.storage import read_json
 from aortaknn._base.tables import as_records, read_table
 from aortaknn.io.acquisition import is_dxa
 from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.grouping import grouping
 from aortaknn.results.left_out import left_out_rows
 from aortaknn.results.readings import REVIEW_COLUMNS
 from aortaknn.results.records import FilmSummary, Row
+from aortaknn.results.report.follow_up import FollowUp
 from aortaknn.results.report.readers import Readers
-from aortaknn.results.tables import score_rows
+from aortaknn.results.tables import read_patients, score_rows
 from aortaknn.scoring import CATEGORY_CUTOFFS, CELLS
 from aortaknn.scoring.grades import category
 
@@ -54,6 +56,7 @@ class Facts:
     is_bundled: bool = False  # whether the bundled model made every map
     with_own_region: Collection[str] = ()  # ids
     left_out: Sequence[Row] = ()
+    follow_up: FollowUp | None = None  # None unless a patient has several visits
 
     @property
     def scored(self) -> list[Row]:
@@ -141,6 +144,7 @@ def read_facts(folder: ResultsFolder, films: Sequence[FilmSummary]) -> Facts:
         is_bundled=bool(sources) and all(source.model is None for source in sources.values()),
         with_own_region={id for id, source in sources.items() if source.row.region},
         left_out=left_out_rows(folder),
+        follow_up=FollowUp.of(read_patients(folder, films), grouping(folder)),
     )
 
 

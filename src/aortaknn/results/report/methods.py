@@ -2,6 +2,7 @@
 
 from aortaknn.detector.features.examples import CALCIUM_SHARE
 from aortaknn.results.report import classifiers, comparisons, images
+from aortaknn.results.report.change_methods import change_over_time
 from aortaknn.results.report.facts import Facts, is_checked
 from aortaknn.results.report.wording import Citations, categories, counted, listed
 
@@ -20,6 +21,7 @@ def methods_text(facts: Facts) -> tuple[list[str], list[str]]:
         _scoring,
         _doubts,
         _review,
+        change_over_time,
         comparisons.with_readers,
         comparisons.with_masks,
         comparisons.intervals,
