@@ -105,6 +105,9 @@ class Study:
     def training_facts(self) -> dict[str, Any] | None:
         """What the report says of training from readings."""
         facts = {"masks": len(self.labelled), "folds": SPLIT if self.has_split else self.settings["folds"]}
+        facts["adjudicated"] = sum(
+            any(one.adjudicates for one in self.readings(film)) for film in self.graded
+        )
         return facts if self.graded else None
 
     @property

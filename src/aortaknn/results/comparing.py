@@ -85,7 +85,14 @@ def write_comparison(
             f"Films with a truth but no automatic AAC-24 are left out of its agreement ({len(unscored)}): "
             f"{', '.join(map(repr, unscored))}."
         )
-    write_json(outputs.evaluation_facts, {**truth.facts, "warnings": warnings, "cutoffs": list(cutoffs)})
+    facts = {
+        "warnings": warnings,
+        "cutoffs": list(cutoffs),
+        "blind": Counter(one.reader for one in ratings if one.blind),
+        "sighted": sighted,
+        "adjudicated": sum(one.adjudicates and one.id in read and one.id in scores for one in truth.readings),
+    }
+    write_json(outputs.evaluation_facts, {**truth.facts, **facts})
     return warnings
 
 

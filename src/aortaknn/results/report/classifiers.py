@@ -96,15 +96,16 @@ def detector_from_readings(facts: Facts, cite: Citations) -> str:
             f" Where they held enough calcium, these pixels formed a second pass "
             f"({_recipe(detector, cite)}), whose log-odds were averaged with the bundled detector's."
         )
+    ruled = ", or with the adjudicated score where there was one" * bool(training.get("adjudicated"))
     return (
         f"{text}{_smoothing(facts)} Unless all the training images had one score, the threshold was then "
-        "moved towards the best concordance (Lin's) of their AAC-24 with the readers' mean."
+        f"moved towards the best concordance (Lin's) of their AAC-24 with the readers' mean{ruled}."
     )
 
 
 def applied_detector(facts: Facts, cite: Citations) -> str:
     """A detector of whose training the folder says nothing."""
-    if facts.held_out and "detector" in facts.settings:
+    if (facts.held_out and "detector" in facts.settings) or not facts.scored_by_software:
         return ""
     models = list(filter(None, dict.fromkeys(row["model_automatic"] or row["model"] for row in facts.scored)))
     named = f" (model{'s' * (len(models) > 1)} {listed(models)})" if models else ""

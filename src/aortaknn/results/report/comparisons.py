@@ -14,12 +14,12 @@ def with_readers(facts: Facts, cite: Citations) -> str:
     images += f" of {counted(readers.patients, 'patient')}" * (not facts.compared_without_patient)
     kappas = "of the categories" + " and of the walls' grades" * readers.has_cells
     return (
-        f"{_who_graded(readers, images)} Each pair of raters, the software among them, was compared on the "
-        "images that both had scored, by the intraclass correlation ICC(2,1) for absolute agreement "
-        f"{cite('shrout')}, the mean absolute error, the bias and 95% limits of agreement {cite('bland')}, "
-        f"kappa with quadratic weights {cite('cohen')} {kappas}, and sensitivity and specificity for an "
-        f"AAC-24 of at least {' and at least '.join(map(str, facts.cutoffs))}. Missing grades were left "
-        "out, and not taken as 0."
+        f"{_who_graded(readers, images)}{_blinding(readers)} Each pair of raters, the software among them, "
+        "was compared on the images that both had scored, by the intraclass correlation ICC(2,1) for "
+        f"absolute agreement {cite('shrout')}, the mean absolute error, the bias and 95% limits of "
+        f"agreement {cite('bland')}, kappa with quadratic weights {cite('cohen')} {kappas}, and sensitivity "
+        f"and specificity for an AAC-24 of at least {' and at least '.join(map(str, facts.cutoffs))}. "
+        "Missing grades were left out, and not taken as 0."
     )
 
 
@@ -28,13 +28,36 @@ def _who_graded(readers: Readers, images: str) -> str:
         return f"Reference grades were available for {images}."
     people = readers.people
     counts = {name: readers.films_of(name) for name in people}
-    text = f"{counted(len(people), 'reader')} ({listed(people)}) graded {images}"
+    text = (
+        f"The comparison used the grades of {counted(len(people), 'reader')} ({listed(people)}) for {images}"
+    )
     if set(counts.values()) != {len(readers.by_film)}:
         text += f": {listed([f'{name} graded {count:,}' for name, count in counts.items()])}"
-    text = f"In all, {text}."
+    text += "."
     for repeat, first in readers.repeats.items():
         text += f" A repeat reading of {counted(readers.films_of(repeat), 'image')} by {first} gave the "
         text += "agreement within that reader."
+    return text
+
+
+def _blinding(readers: Readers) -> str:
+    """Only what the readings state."""
+    blind = [name for name in readers.names if readers.blind.get(name) == readers.films_of(name)]
+    text = ""
+    if blind:
+        whose = "All readings" if blind == readers.names else f"The readings of {listed(blind)}"
+        text += f" {whose} were blind to the software's result."
+    if readers.sighted:
+        counts = [f"{counted(count, 'reading')} of {name}" for name, count in readers.sighted.items()]
+        text += (
+            f" The software's result was in sight during {listed(counts)}, so no comparison with "
+            f"{'that reader' if len(counts) == 1 else 'those readers'} is independent of it."
+        )
+    if readers.adjudicated:
+        text += (
+            f" The adjudicated grades of {counted(readers.adjudicated, 'image')} were not compared, as "
+            "they rest on the readers' own."
+        )
     return text
 
 
@@ -99,6 +122,8 @@ def _reader_results(readers: Readers) -> list[str]:
                 f"{kind}, the ICC was {each_pair(pairs, 'aac24_icc', counts=True)}, and the mean absolute "
                 f"error was {each_pair(pairs, 'aac24_mean_absolute_error')}."
             )
+    if said and readers.sighted:
+        said.append(f"The figures with {listed(list(readers.sighted))} are not independent of the software.")
     return said + ([contest(readers.contest)] if readers.contest else [])
 
 

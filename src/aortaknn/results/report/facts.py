@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from aortaknn._base.storage import read_json
@@ -15,13 +15,24 @@ from aortaknn.results.readings import REVIEW_COLUMNS
 from aortaknn.results.records import FilmSummary, Row
 from aortaknn.results.report.follow_up import FollowUp
 from aortaknn.results.report.readers import Readers
+from aortaknn.results.report.reviews import Reviews
 from aortaknn.results.tables import read_patients, score_rows
 from aortaknn.scoring import CATEGORY_CUTOFFS, CELLS
 from aortaknn.scoring.grades import category
 
 # A failed film's row lacks most of these.
 _READ_COLUMNS = (
-    *("status", "flags", "reason", "category", "aac24_low", "aac24_high", "deposits", "min_deposit_mm2"),
+    *(
+        "status",
+        "flags",
+        "consensus",
+        "reason",
+        "category",
+        "aac24_low",
+        "aac24_high",
+        "deposits",
+        "min_deposit_mm2",
+    ),
     *("threshold", "feature_set", "model", "spacing_mm", "spacing_source", "landmarks_source"),
     *("aac24", "aac24_continuous", "aac8", *CELLS, "area_mm2", "turned_degrees", "inverted", *REVIEW_COLUMNS),
 )
@@ -56,11 +67,17 @@ class Facts:
     is_bundled: bool = False  # whether the bundled model made every map
     with_own_region: Collection[str] = ()  # ids
     left_out: Sequence[Row] = ()
+    reviews: Reviews = field(default_factory=Reviews)
     follow_up: FollowUp | None = None  # None unless a patient has several visits
 
     @property
     def scored(self) -> list[Row]:
         return [row for row in self.scores if not has_failed(row)]
+
+    @property
+    def scored_by_software(self) -> list[Row]:
+        """Without the films that failed, and that a reader has graded since."""
+        return [row for row in self.scored if row["status_automatic"] != "failed"]
 
     @property
     def mapped(self) -> list[Row]:
@@ -117,7 +134,10 @@ def read_facts(folder: ResultsFolder, films: Sequence[FilmSummary]) -> Facts:
     measures = {row["measure"]: row for row in rows_of(outputs.agreement)}
     evaluation = read_json(outputs.evaluation_facts) if outputs.evaluation_facts.exists() else {}
     readers = Readers(
-        *map(rows_of, (outputs.reader_agreement, outputs.reader_scores, outputs.model_comparison))
+        *map(rows_of, (outputs.reader_agreement, outputs.reader_scores, outputs.model_comparison)),
+        blind=evaluation.get("blind", {}),
+        sighted=evaluation.get("sighted", {}),
+        adjudicated=evaluation.get("adjudicated", 0),
     )
     sources = {film.id: film.source for film in films if film.source and not film.failure}
     scored_with = Counter(tuple(source.category_cutoffs) for source in sources.values())
@@ -144,12 +164,14 @@ def read_facts(folder: ResultsFolder, films: Sequence[FilmSummary]) -> Facts:
         is_bundled=bool(sources) and all(source.model is None for source in sources.values()),
         with_own_region={id for id, source in sources.items() if source.row.region},
         left_out=left_out_rows(folder),
+        reviews=Reviews.of(folder, films),
         follow_up=FollowUp.of(read_patients(folder, films), grouping(folder)),
     )
 
 
 def _as_shown(score: Row, film: FilmSummary, cutoffs: Sequence[int]) -> Row:
     score = dict.fromkeys(_READ_COLUMNS) | score | {"category": category(score.get("aac24"), cutoffs)}
+    score |= {f"{name}_automatic": film.score.get(name) for name in ("status", "flags")}
     # An earlier release kept another kind of range in these columns.
     return score if "interval_patients" in film.method else score | {"aac24_low": None, "aac24_high": None}
 

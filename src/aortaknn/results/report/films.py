@@ -16,6 +16,9 @@ from aortaknn.results.report.facts import Facts, Row, has_failed, is_checked, is
 STATES = {
     "failed": "Failed",
     "check": "To check",
+    "adjudicated": "Adjudicated",
+    "agreed": "Readers agree",
+    "blind": "Read blind",
     "corrected": "Corrected",
     "accepted": "Accepted",
     "ok": "No flag",
@@ -30,6 +33,7 @@ class ListedFilm:
     annotated: Row  # the mask's own score; empty without a mask, as is the next
     agreement: Row
     readings: dict[str, Row]  # by reader
+    is_blind: bool  # whether its result is a blind reading
 
     @property
     def id(self) -> str:
@@ -71,7 +75,18 @@ class ListedFilm:
     @property
     def state(self) -> str:
         """One of STATES."""
-        return "failed" if self.failed else "check" if self.needs_look else self.reviewed or "ok"
+        return "failed" if self.failed else "check" if self.needs_look else self.outcome or "ok"
+
+    @property
+    def is_disputed(self) -> bool:
+        return self.score["consensus"] == "disputed"
+
+    @property
+    def outcome(self) -> str | None:
+        """Of its review. A reader who is blind corrects nothing."""
+        if self.score["consensus"] in ("adjudicated", "agreed"):
+            return self.score["consensus"]
+        return "blind" if self.is_blind else self.reviewed
 
     @property
     def flags(self) -> list[str]:
@@ -129,7 +144,13 @@ def listed_films(outputs: Outputs, facts: Facts) -> list[ListedFilm]:
     )
     readings = facts.readers.by_film if facts.readers else {}
     films = (
-        ListedFilm(row, *(table.get(row["id"], {}) for table in (annotated, agreement, readings)))
+        ListedFilm(
+            row,
+            annotated.get(row["id"], {}),
+            agreement.get(row["id"], {}),
+            readings.get(row["id"], {}),
+            row["id"] in facts.reviews.blind_results,
+        )
         for row in facts.scores
     )
     return sorted(films, key=_rank)

@@ -99,11 +99,11 @@ def region(facts: Facts, cite: Citations) -> str:
         else f"a band along the lumbar spine, {reach}"
         if _has_band(row)
         else "the whole image, for want of corners or a pixel size"
-        for row in facts.scored
+        for row in facts.scored_by_software
     )
     counts = {kind: f" ({counted(count, 'image')})" * (len(kinds) > 1) for kind, count in kinds.most_common()}
     each = ", or ".join(kind + count for kind, count in counts.items())
-    return f"Calcium was sought only in each image's region, which was {each}."
+    return f"Calcium was sought only in each image's region, which was {each}." if kinds else ""
 
 
 def _has_band(score: Row) -> bool:

@@ -3,7 +3,8 @@
 from aortaknn.detector.features.examples import CALCIUM_SHARE
 from aortaknn.results.report import classifiers, comparisons, images
 from aortaknn.results.report.change_methods import change_over_time
-from aortaknn.results.report.facts import Facts, is_checked
+from aortaknn.results.report.facts import Facts
+from aortaknn.results.report.review_methods import review
 from aortaknn.results.report.wording import Citations, categories, counted, listed
 
 
@@ -20,7 +21,7 @@ def methods_text(facts: Facts) -> tuple[list[str], list[str]]:
         classifiers.applied_detector,
         _scoring,
         _doubts,
-        _review,
+        review,
         change_over_time,
         comparisons.with_readers,
         comparisons.with_masks,
@@ -48,7 +49,9 @@ def _scoring(facts: Facts, cite: Citations) -> str:
     text = "Deposits were 8-connected groups of calcium pixels"
     if smallest:
         text += f", of at least {' or '.join(f'{mm2:g}' for mm2 in smallest)} mm²"
-        text += " where there was a pixel size" * any(not row["spacing_mm"] for row in facts.scored)
+        text += " where there was a pixel size" * any(
+            not row["spacing_mm"] for row in facts.scored_by_software
+        )
     if all(row["aac24"] is None for row in facts.scored):
         return f"{text}."
     text += (
@@ -73,7 +76,7 @@ def _scoring(facts: Facts, cite: Citations) -> str:
 
 def _doubts(facts: Facts, cite: Citations) -> str:
     said = []
-    if any(row["aac24_low"] is not None for row in facts.scored):
+    if facts.interval_films and any(row["aac24_automatic"] is not None for row in facts.scores):
         text = (
             "Each automatic score has a 90% prediction interval. Its width was fitted for the bundled "
             "detector, on images with inserted or simulated calcium"
@@ -85,30 +88,12 @@ def _doubts(facts: Facts, cite: Citations) -> str:
         else:
             text += ", so it may hold the true score less often in other images"
         said.append(f"{text}.")
-    if flagged := sum(bool(row["flags"]) for row in facts.scored):
+    if flagged := sum(bool(row["flags_automatic"]) for row in facts.scored_by_software):
         said.append(
-            f"The software flagged {flagged:,} of the {counted(len(facts.scored), 'scored image')} for a "
-            "person to check. No image was excluded for having a flag."
+            f"The software flagged {flagged:,} of the {counted(len(facts.scored_by_software), 'image')} "
+            "that it scored, for a person to check. No image was excluded for having a flag."
         )
     return " ".join(said)
-
-
-def _review(facts: Facts, cite: Citations) -> str:
-    if not (reviewed := [row for row in facts.scores if row["reviewed"]]):
-        return ""
-    checked = [row["reviewed"] for row in reviewed if is_checked(row)]
-    text = f"A reader checked the result of {counted(len(checked), 'image')}"
-    text += f", and corrected {checked.count('corrected'):,}."
-    if waiting := len(reviewed) - len(checked):
-        text += f" The review of {counted(waiting, 'further image')} was not finished."
-    earlier = [row["model"] for row in reviewed if row["model"] not in (None, row["model_automatic"])]
-    if earlier:
-        text += (
-            f" For {counted(len(earlier), 'image')}, the reader began from the result of an earlier model "
-            f"({listed(list(dict.fromkeys(earlier)))})."
-        )
-    text += " Scores are given as reviewed."
-    return text + " Accuracy is that of the automatic results." * bool(facts.measures or facts.readers)
 
 
 def _validation(facts: Facts, folds: int | str) -> str:

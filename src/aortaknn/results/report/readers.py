@@ -1,7 +1,7 @@
 """What the tables of agreement between raters say, arranged for the page and the methods text."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -28,6 +28,10 @@ class Readers:
     agreement: Sequence[Row]
     ratings: Sequence[Row]
     comparison: Sequence[Row]  # of a trained model with the bundled one
+    # Reader → how many of their readings are stated to be blind to the software, and how many not to be.
+    blind: Mapping[str, int]
+    sighted: Mapping[str, int]
+    adjudicated: int  # rulings that were left out, since they rest on the readings
 
     @cached_property
     def names(self) -> list[str]:
@@ -89,6 +93,9 @@ class Readers:
         )
         counted = [called[id] for id in called if truth.get(id)]
         return sum(counted), len(counted)
+
+    def is_independent(self, pair: Pair) -> bool:
+        return self.sighted.keys().isdisjoint(pair[:2])
 
     def is_within(self, pair: Pair) -> bool:
         """Whether both are one person's readings."""

@@ -103,7 +103,7 @@ def signed(value: float, digits: int = 0) -> str:
 
 
 def mean_change(row: Mapping[str, Any]) -> str:
-    between = f" (95% interval {interval(row['low'], row['high'], 1)})"
+    between = f" (95% CI {interval(row['low'], row['high'], 1)})"
     return f"{signed(row['mean'], 1)} points{between * (row['low'] is not None)}"
 
 
