@@ -7,6 +7,7 @@ import pytest
 from aortaknn import predict, read_radiograph
 from aortaknn._base.tables import as_records, read_table
 from aortaknn.io import load_film, read_sheet
+from aortaknn.review.draft import History
 from aortaknn.review.folder import ReviewFolder
 from aortaknn.review.publishing import publish
 from aortaknn.scoring import CELLS, score_film
@@ -60,7 +61,9 @@ class Desk:
 
     def assert_scored_as_python_does(self, id="sim0001"):
         film = self.exported(id)
-        expected, row = score_film(film, film.mask).as_row(), self.row(id)
+        scan, reading = self.folder.scan(id), self.folder.results.reading(id, self.folder.role.key)
+        line = scan.score(History.of(reading.steps, scan.automatic).now).line  # the page holds it still
+        expected, row = score_film(film, film.mask, line=line).as_row(), self.row(id)
         for name in ("aac24", "aac8", "category", "deposits", *CELLS):
             assert row[name] == expected[name], name
         assert np.isclose(row["area_mm2"], expected["area_mm2"], rtol=1e-5)

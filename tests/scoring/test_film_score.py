@@ -82,13 +82,18 @@ def test_a_level_outside_the_image_is_missing_not_zero(draw):
     score = scored(draw(STREAKS[1:], top_mm=-22))
     assert list(score.cells.values()) == [None, None, *GRADES[2:]]
     assert (score.aac24, score.aac8, score.category) == (None, None, None)
-    assert score.reason == "more than half of L1_anterior, L1_posterior is outside the image"
+    assert (
+        score.reason == "more than half of the aorta's wall is outside the image at L1_anterior, L1_posterior"
+    )
 
 
 def test_a_level_outside_the_region_is_missing_too(draw):
     film = draw(STREAKS)
     film.region[round(155 / 0.5) :] = False
-    assert scored(film).reason == "more than half of L4_anterior, L4_posterior is outside the region"
+    assert (
+        scored(film).reason
+        == "more than half of the aorta's wall is outside the region at L4_anterior, L4_posterior"
+    )
 
 
 @pytest.mark.parametrize(
@@ -145,7 +150,7 @@ def test_true_masks_of_real_films_give_their_known_scores(real_data):
         film = Film(row["id"], mask, (float(row["spacing_mm"]),) * 2, region, mask, corners.reshape(4, 4, 2))
         score = scored(film)
         if row["id"] == "N39":
-            assert score.reason == "more than half of L4_anterior is outside the image"
+            assert score.reason == "more than half of the aorta's wall is outside the image at L4_anterior"
         else:
             errors.append(abs(score.aac24 - int(truth["aac24"])))
     assert len(errors) == 13 and sum(error <= 1 for error in errors) >= 12

@@ -54,7 +54,9 @@ def test_a_box_of_any_grey_hides_the_wall_under_it(film, grey, loaded, paint, su
     grey[covered] = {"black": 0, "white": 255, "as the tissue": np.median(grey[covered])}[paint]
     score = score_film(loaded(grey, suffix), film.mask)
     assert score.cells == score_film(film, film.mask).cells | {"L3_anterior": None}
-    assert score.reason == "more than half of L3_anterior is under a border or a painted box"
+    assert (
+        score.reason == "more than half of the aorta's wall is under a border or a painted box at L3_anterior"
+    )
     assert (score.aac24, score.aac8, score.category) == (None, None, None)
 
 

@@ -83,9 +83,13 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def summary(outcome: Outcome, out: Path) -> str:
-    outputs, doubted = Outputs(out), [row for row in outcome.scores if row["status"] == "check"]
-    ok = len(outcome.scores) - len(doubted)
-    lines = [f"{ok} ok, {len(doubted)} to check, {len(outcome.failures)} failed."]
+    rows = {row["id"]: row for row in outcome.scores} | outcome.reviewed  # as scores.csv has them
+    statuses = dict.fromkeys(outcome.failures, "failed") | {id: row["status"] for id, row in rows.items()}
+    outputs, doubted = Outputs(out), [row for row in rows.values() if row["status"] == "check"]
+    failed = [id for id, status in statuses.items() if status == "failed"]
+    lines = [
+        f"{len(statuses) - len(doubted) - len(failed)} ok, {len(doubted)} to check, {len(failed)} failed."
+    ]
     if outcome.skipped:
         lines[0] += f" Already done before: {len(outcome.skipped)}."
     if reasons := Counter(name for changed in outcome.redone.values() for name in changed):
@@ -95,8 +99,8 @@ def summary(outcome: Outcome, out: Path) -> str:
         lines.append(f"To check: {_named([row['id'] for row in doubted])}.")
         flags = Counter(flag for row in doubted for flag in row["flags"].split(";"))
         lines += [f"  {flag} ({count}): {FLAGS[flag]}" for flag, count in flags.most_common()]
-    if outcome.failures:
-        lines.append(f"Failed: {_named(list(outcome.failures))}.")
+    if failed:
+        lines.append(f"Failed: {_named(failed)}.")
     if estimated := sum(row["spacing_source"] == "estimated" for row in outcome.scores):
         lines.append(
             f"Pixel sizes estimated from the vertebrae: {estimated}. Their areas and lengths are rough."

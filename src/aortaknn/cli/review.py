@@ -18,10 +18,13 @@ import waitress
 
 from aortaknn._base.errors import InputError
 from aortaknn._base.storage import plain
+from aortaknn.results.consensus import TOLERANCE, ReadingRules
+from aortaknn.results.report.wording import counted
 from aortaknn.results.views import update_report
 from aortaknn.review.folder import ReviewFolder
 from aortaknn.review.publishing import Publisher
 from aortaknn.review.server import LARGEST_REQUEST, make_app
+from aortaknn.scoring.grades import MOST_AAC24
 
 _LOOPBACK = "127.0.0.1"
 
@@ -30,8 +33,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "folder", metavar="DIR", type=Path, help="a folder of predictions, or a study's results"
     )
+    parser.add_argument("--reader", metavar="NAME", help="whose reading this is (default: your login)")
     parser.add_argument(
-        "--reader", metavar="NAME", help="who is recorded with each edit (default: your login)"
+        "--blind",
+        action="store_true",
+        help="grade without the software's result, ids, dates or the order of visits, in a random order",
+    )
+    parser.add_argument("--adjudicate", action="store_true", help="settle the films on which readers differ")
+    parser.add_argument(
+        "--tolerance",
+        metavar="N",
+        type=int,
+        help=f"readers differ if their AAC-24 are more than N apart (default: {TOLERANCE}), "
+        "or in two categories. The folder remembers it",
     )
     parser.add_argument(
         "--port", metavar="N", type=int, default=0, help="on 127.0.0.1 (default: any free one)"
@@ -40,7 +54,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    folder, token = ReviewFolder(arguments.folder, _reader(arguments.reader)), secrets.token_urlsafe(24)
+    reader, token = _reader(arguments.reader), secrets.token_urlsafe(24)
+    folder = ReviewFolder(arguments.folder, reader, blind=arguments.blind, adjudicates=arguments.adjudicate)
+    if arguments.tolerance is not None:
+        if not 0 <= arguments.tolerance <= MOST_AAC24:
+            raise InputError(
+                f"--tolerance is {arguments.tolerance}. Give 0 to {MOST_AAC24} points of AAC-24."
+            )
+        ReadingRules(tolerance=arguments.tolerance).save(folder.outputs.review.rules)
     try:
         listening = socket.create_server((_LOOPBACK, arguments.port))
     except (OSError, OverflowError) as error:
@@ -60,7 +81,7 @@ def run(arguments: argparse.Namespace) -> int:
             max_request_body_size=LARGEST_REQUEST,
             outbuf_overflow=sys.maxsize,  # or waitress would spool images to the shared temporary folder
         )
-        print(f"Review {folder.size} films as {folder.reader}, at\n\n    {address}\n", flush=True)
+        print(f"{_task(folder)} as {reader}, at\n\n    {address}\n", flush=True)
         if "SSH_CONNECTION" in os.environ:
             print(f"First, on your own computer: ssh -N -L {port}:{_LOOPBACK}:{port} {socket.gethostname()}")
         elif not arguments.no_browser and _has_screen():
@@ -87,6 +108,14 @@ def run(arguments: argparse.Namespace) -> int:
             f"To train on the reviewed films, give a study this sheet: {plain(folder.outputs.review.sheet)}"
         )
     return 0
+
+
+def _task(folder: ReviewFolder) -> str:
+    if not folder.role.adjudicates:
+        return f"Review {counted(folder.size, 'film')}"
+    waiting = sum(not entry["done"] for entry in folder.roster.entries())
+    differ = f"readers differ by more than {folder.results.tolerance} or in category"
+    return f"Adjudicate {counted(waiting, 'film')}, on which {differ},"
 
 
 def _redirect(private: Path, address: str) -> str:

@@ -37,6 +37,7 @@ class Outcome:
     failures: dict[str, str] = field(default_factory=dict)  # id → why
     skipped: list[str] = field(default_factory=list)  # the ids among `scores` that were already done
     redone: dict[str, list[str]] = field(default_factory=dict)  # id → what had changed since it was scored
+    reviewed: dict[str, Row] = field(default_factory=dict)  # id → its row as readers have left it
     left_out: dict[str, str] = field(default_factory=dict)  # the path of a file in a folder → why
     remaining: list[str] = field(
         default_factory=list

@@ -11,7 +11,7 @@ from aortaknn.scoring.grades import CELLS, category
 TOLERANCE = 2  # readers whose AAC-24 differ by no more, within one category, agree
 
 
-class ReadingRules(Stored):
+class ReadingRules(Stored, kw_only=True):
     tolerance: int = TOLERANCE
 
 

@@ -63,9 +63,10 @@ class ResultsFolder:
         return list(self.each_film()) if self.outputs.index.exists() else films_of_table(self.outputs.scores)
 
     def each_film(self) -> Iterator[FilmSummary]:
-        return filter(
-            None, (load(self.outputs.record(file_token(id)), FilmSummary) for id in self.index().ids)
-        )
+        return filter(None, map(self.summary, self.index().ids))
+
+    def summary(self, id: str) -> FilmSummary | None:
+        return load(self.outputs.record(file_token(id)), FilmSummary)
 
     def record(self, id: str) -> FilmRecord | None:
         return load(self.outputs.record(file_token(id)), FilmRecord)

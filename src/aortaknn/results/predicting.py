@@ -12,6 +12,7 @@ from aortaknn.detector.model_file import model_digest
 from aortaknn.io.sheet import parse_spacing
 from aortaknn.results import provenance
 from aortaknn.results.batch import Batch, Outcome
+from aortaknn.results.consensus import reviewed_score
 from aortaknn.results.enrolling import enrol
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.gaps import visit_warnings
@@ -144,7 +145,10 @@ def predict(
     )
     outcome = Batch(scorer, given).run(cores, progress)
     with folder.lock:
-        outcome.warnings += _sum_up(folder, scorer, folder.films()) + folder.custody.notices
+        outcome.warnings += _sum_up(folder, scorer, films := folder.films()) + folder.custody.notices
+        readings, tolerance = folder.readings(), folder.tolerance
+        for film in (film for film in films if film.id in readings and film.id in given.tasks):
+            outcome.reviewed[film.id] = reviewed_score(film, readings[film.id], tolerance)
         outcome.warnings += visit_warnings(folder, folder.films())
     outcome.remaining, outcome.gone = given.others()
     return outcome

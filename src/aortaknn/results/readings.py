@@ -125,5 +125,10 @@ def measuring_settings(source: Source) -> list[Any]:
     return [*(size and list(size) for size in sizes), source.min_deposit_mm2]
 
 
+def is_edit(step: Row) -> bool:
+    """A note is none, and nor is undoing one."""
+    return step["action"] != "note" and not step.get("of_note")
+
+
 def _last_edit(steps: Sequence[Row]) -> Row:
-    return next((step for step in reversed(steps) if step["action"] != "note"), {})
+    return next(filter(is_edit, reversed(steps)), {})

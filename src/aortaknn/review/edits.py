@@ -1,7 +1,7 @@
 """What each edit that the page sends makes of a draft. An InputError says why one is not taken."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import Any
 
 import numpy as np
@@ -13,17 +13,29 @@ from aortaknn.film import CORNERS, VERTEBRAE, bounding_window
 from aortaknn.results.bitmaps import pack, stroke, unpack
 from aortaknn.review import corners
 from aortaknn.review.draft import Draft, History
+from aortaknn.review.grading import Graded, Refused, checked, refuse_gaps, renumbered
 from aortaknn.review.scan import Scan
+from aortaknn.scoring import CELLS, label_deposits
 
 Edit = Mapping[str, Any]
 
+LINE_HANDLES = ("top", "middle", "foot")
+
+_OF_GRADES = ("grade", "ungrade", "accept")
 _MOST_POINTS, _WIDEST_BRUSH = 5_000, 500
+_LINE_WITHIN_MM = -10.0, 60.0  # ahead of the vertebrae
 
 
-def edited(scan: Scan, history: History, edit: Edit) -> Draft:
+def edited(scan: Scan, history: History, edit: Edit, grades_only: bool) -> Draft:
     action = action_of(scan, history.now, edit)
     if action not in _EDITS:
         raise unknown("action", action, _EDITS)
+    if grades_only and action not in _OF_GRADES:
+        raise Refused("Here a film is only graded: type 0 to 3 for each cell.")
+    if action == "accept" and (grades_only or history.now.graded):
+        refuse_gaps(history.now.graded if grades_only else scan.cells(history.now))
+    if action not in _OF_GRADES:
+        history = replace(history, now=_holding_line(scan, history.now))
     return replace(_EDITS[action](scan, history, edit), accepted=action == "accept")
 
 
@@ -45,10 +57,11 @@ def _shift_levels(scan: Scan, history: History, edit: Edit) -> Draft:
     now, toward_head = history.now, _chosen(edit, "toward", ("foot", "head"))
     known = [*map(np.array, history.start.corners or ()), *scan.vertebrae]
     moved = corners.shifted(_corners(now), bool(toward_head), known)
-    # What was unreadable is a part of the film, which now has another name.
-    levels = [VERTEBRAE.index(level) + (1 if toward_head else -1) for level in now.unreadable]
-    unreadable = [name for level, name in enumerate(VERTEBRAE) if level in levels]
-    return _with_corners(scan, replace(now, unreadable=unreadable), moved)
+    # What was graded or unreadable is a part of the film, which now has another name.
+    by = 1 if toward_head else -1
+    unreadable = sorted(renumbered(level, by) for level in now.unreadable)
+    grades = {renumbered(cell, by): grade for cell, grade in now.grades.items()}
+    return _with_corners(scan, replace(now, unreadable=unreadable, grades=grades), moved)
 
 
 def _place_spine(scan: Scan, history: History, edit: Edit) -> Draft:
@@ -58,17 +71,22 @@ def _place_spine(scan: Scan, history: History, edit: Edit) -> Draft:
 def _reject(scan: Scan, history: History, edit: Edit) -> Draft:
     """The deposit at a point or, without one, every deposit."""
     now, score = history.now, scan.score(history.now)
-    if score is None or not score.deposits:
+    if score is None:
         raise InputError("There is no deposit to reject.")
-    labels = score.labels
-    chosen = labels == labels[_pixel_in(labels, scan, edit)] if "points" in edit else labels > 0
-    return replace(now, rejected=pack(unpack(now.rejected, scan.shape) | chosen))
+    labels, rejected = score.labels, unpack(now.rejected, scan.shape)
+    if "points" in edit:
+        chosen = labels == labels[_pixel_in(labels, scan, edit)]
+        is_last = len(score.deposits) == 1
+        return replace(now, rejected=pack(rejected | chosen), is_clear=now.is_clear or is_last)
+    without_calcium: Graded = {cell: grade for cell, grade in now.grades.items() if not grade}
+    return replace(now, rejected=pack(rejected | (labels > 0)), is_clear=True, grades=without_calcium)
 
 
 def _restore(scan: Scan, history: History, edit: Edit) -> Draft:
     rejected = unpack(history.now.rejected, scan.shape)
     pixel = _pixel_in(rejected, scan, edit)
-    return replace(history.now, rejected=pack(rejected & ~flood(rejected, pixel)))
+    left = pack(rejected & ~flood(rejected, pixel))
+    return replace(history.now, rejected=left, is_clear=history.now.is_clear and bool(left))
 
 
 def _paint(scan: Scan, history: History, edit: Edit) -> Draft:
@@ -95,8 +113,38 @@ def _mark_level(scan: Scan, history: History, edit: Edit) -> Draft:
     """As unreadable or, if it was, as readable."""
     if scan.film(history.now).frame is None:
         raise InputError("This film has no levels. Place the spine first.")
-    marked = set(history.now.unreadable) ^ {VERTEBRAE[_chosen(edit, "level", VERTEBRAE)]}
-    return replace(history.now, unreadable=sorted(marked))
+    now, level = history.now, VERTEBRAE[_chosen(edit, "level", VERTEBRAE)]
+    grades = {cell: grade for cell, grade in now.grades.items() if not cell.startswith(f"{level}_")}
+    return replace(now, unreadable=sorted(set(now.unreadable) ^ {level}), grades=grades)
+
+
+def _grade(_scan: Scan, history: History, edit: Edit) -> Draft:
+    return replace(history.now, grades=history.now.grades | checked(edit.get("cells")))
+
+
+def _ungrade(_scan: Scan, history: History, edit: Edit) -> Draft:
+    cleared = CELLS[_chosen(edit, "cell", CELLS)]
+    return replace(
+        history.now, grades={cell: grade for cell, grade in history.now.grades.items() if cell != cleared}
+    )
+
+
+def _move_line(scan: Scan, history: History, edit: Edit) -> Draft:
+    """Across the spine. Its middle carries the whole line, and an end moves alone."""
+    score, frame = scan.score(history.now), scan.film(history.now).frame
+    if score is None or score.line is None or frame is None:
+        raise InputError("This film has no line between the walls. Place the spine first.")
+    handle, (x, y) = _chosen(edit, "handle", LINE_HANDLES), _points(scan, edit, 1)[0]
+    ahead = score.line.ahead_mm(along := np.linspace(0, score.line.length_mm, len(LINE_HANDLES)))
+    moved = slice(None) if LINE_HANDLES[handle] == "middle" else handle
+    ahead[moved] += np.clip(frame.to_frame(y, x)[1], *_LINE_WITHIN_MM) - ahead[handle]
+    return replace(history.now, dragged_line=np.column_stack(frame.to_image(along, ahead)[::-1]).tolist())
+
+
+def _holding_line(scan: Scan, draft: Draft) -> Draft:
+    """A line that followed the calcium would let one deposit's removal move another to the other wall."""
+    score = None if draft.line else scan.score(draft)
+    return replace(draft, line=list(astuple(score.line))) if score and score.line else draft
 
 
 _EDITS: dict[str, Callable[[Scan, History, Edit], Draft]] = {
@@ -108,6 +156,9 @@ _EDITS: dict[str, Callable[[Scan, History, Edit], Draft]] = {
     "paint": _paint,
     "erase": _erase,
     "mark_level": _mark_level,
+    "move_line": _move_line,
+    "grade": _grade,
+    "ungrade": _ungrade,
     "accept": lambda _scan, history, _edit: history.now,
 }
 
@@ -125,6 +176,10 @@ def _with_corners(scan: Scan, before: Draft, moved: np.ndarray) -> Draft:
     were_calcium = before.marked(scan.shape)[box], unpack(before.found, scan.shape)[box]
     for layer, was_calcium in zip((rejected, erased), were_calcium, strict=True):
         layer[box] |= _grown_from(layer[box] & was_calcium, found[box], kept)
+    if before.is_clear:  # all is rejected, except what the reader has since restored or painted
+        wanted = label_deposits(kept, scan.film(after).pixel_mm2, scan.source.min_deposit_mm2)[0] > 0
+        wanted |= unpack(before.painted, scan.shape)[box] & kept
+        rejected[box] |= found[box] & ~_touching(found[box], wanted)
     return replace(after, rejected=pack(rejected), erased=pack(erased))
 
 

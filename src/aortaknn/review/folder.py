@@ -1,51 +1,73 @@
-"""A folder of results under review: its list of films, and each film's reading, saved at every edit."""
+"""A folder of results as one reader has it: its films, and their own reading of each, saved at every edit."""
 
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from threading import Event
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from filelock import FileLock
 from msgspec import to_builtins
-from msgspec.structs import replace
 
 from aortaknn._base.digests import digest, fingerprint
-from aortaknn._base.errors import InputError
-from aortaknn.detector.doubts import FLAGS
+from aortaknn._base.errors import InputError, explained
 from aortaknn.io import file_token
-from aortaknn.io.names import MAX_TOKEN_LENGTH
-from aortaknn.results.consensus import reviewed_score
+from aortaknn.results.consensus import grades_digest, readers_finished
 from aortaknn.results.folder import ResultsFolder
-from aortaknn.results.readings import ReadingRecord, ReadingSummary, clocks_of, reader_key
-from aortaknn.results.records import FilmRecord, FilmSummary
-from aortaknn.review.draft import History, signed
-from aortaknn.review.edits import action_of, edited
-from aortaknn.review.outcome import concluded
+from aortaknn.results.readings import ReadingRecord, ReadingSummary
+from aortaknn.results.records import FilmRecord, Row
+from aortaknn.review.draft import Draft, History
+from aortaknn.review.grading import Refused
+from aortaknn.review.panel import agreed_grades, panel_view, side_by_side
+from aortaknn.review.role import Role
+from aortaknn.review.roster import Roster
 from aortaknn.review.scan import Scan
-from aortaknn.review.view import deposit_pictures, film_view
+from aortaknn.review.steps import with_edit
+from aortaknn.review.view import deposit_pictures, film_view, plain_view
 from aortaknn.scoring.grades import Reading
 
-LONGEST_NOTE = 1000
-_OPEN_FILMS = 5  # the one shown, the one before, and those being read ahead
+_OPEN_FILMS = 6  # the one shown, the one beside it, the one before, and those being read ahead
+_UNEXPLAINED = (
+    "A file could not be read or written, and its name is hidden from a blind reader. Whoever runs the "
+    "study can see the cause by opening this folder without --blind."
+)
 
 
-class NoSuchFilm(InputError):
-    """The folder has no film of this id."""
+class Outdated(Refused):
+    """The edit was made on a view that another tab or run has since changed."""
 
 
-class Outdated(InputError):
-    """The edit was made on a view that another tab, reader or run has since changed."""
+class OutdatedButNoted(Outdated):
+    """A note is saved whatever has changed. The edits that follow it must still be stopped."""
+
+
+class _OnDisk(NamedTuple):
+    """One film."""
+
+    record: FilmRecord
+    stored: ReadingRecord | None  # the reader's own, which may be of an earlier image
+    judged: list[ReadingSummary]  # the readers' readings, which only an adjudicator gets
+
+    @property
+    def revision(self) -> str:
+        return digest([_state(self.record), self.stored and self.stored.steps, grades_digest(self.judged)])
+
+    def start(self, scan: Scan) -> Draft:
+        return replace(scan.automatic, grades=agreed_grades(self.judged))
 
 
 class ReviewFolder:
-    """Nothing but the open images is kept in memory, so other runs and other readers' edits show."""
+    """Nothing but the open images is kept in memory, so other runs and other tabs' edits show.
 
-    def __init__(self, root: Path, reader: str) -> None:
-        self.results, self.reader = ResultsFolder(root), reader
+    A film is known here by its `name`: its id or, to a blind reader, its number.
+    """
+
+    def __init__(self, root: Path, reader: str, *, blind: bool = False, adjudicates: bool = False) -> None:
+        self.results, self.role = ResultsFolder(root), Role(reader, blind, adjudicates)
         self.outputs, self._ids = self.results.outputs, self.results.index().ids
         if not self._ids:
             raise InputError(
@@ -56,133 +78,118 @@ class ReviewFolder:
         if own.folder.exists() and not own.readings.is_dir() and any(own.folder.iterdir()):
             raise InputError(f"{own.folder} is where corrections go, but it holds other files. Rename it.")
         own.readings.mkdir(parents=True, exist_ok=True)
+        self.roster = Roster(self.results, self.role, self._ids)
         self.size, readers = len(self._ids), ThreadPoolExecutor(2)
 
         @lru_cache(_OPEN_FILMS)
-        def opening(id: str, _state: str) -> Future[Scan]:  # two requests for one film share its reading
-            return readers.submit(Scan, self.results, self._record(id))
+        def opening(name: str, _state: str) -> Future[Scan]:  # two requests for one film share its reading
+            return readers.submit(Scan, self.results, self.roster.record(name))
 
         self._opening, self.listed = opening, Event()
 
-    def films(self) -> list[dict[str, Any]]:
-        """Those still to do, the most doubtful first; then those that could not be read; then the rest."""
-        key = reader_key(self.reader)
-        readings = {id: one for id, all in self.results.readings().items() for one in all if one.key == key}
-        entries = sorted(
-            (_entry(film, readings.get(film.id)) for film in self.results.each_film()), key=_urgency
-        )
+    def films(self) -> list[Row]:
+        entries = self.roster.entries()
         self.listed.set()
         return entries
 
     def warm_up(self) -> None:
         """Map a film once, so that the reader's first corner does not wait for the search to load."""
         self.listed.wait()  # the list comes first
+        records = map(self.results.record, () if self.role.grades_only else self._ids)
         with suppress(InputError):
-            if first := next(
-                (one for one in map(self.results.record, self._ids) if one and one.corners), None
-            ):
+            if first := next((one for one in records if one and one.corners), None):
                 scan = self._scan(first)
                 scan.mapped_again(scan.automatic, np.array(first.corners))
 
-    def scan(self, id: str) -> Scan:
-        return self._scan(self._record(id))
+    def scan(self, name: str) -> Scan:
+        return self._scan(self.roster.record(name))
 
-    def view(self, id: str) -> dict[str, Any]:
-        record, stored = self._record(id), self.results.reading(id, reader_key(self.reader))
-        reading, entry = _applying(record, stored), _entry(record, stored)
-        view = {
-            "entry": entry,
-            "revision": _revision(record, stored),
-            "score": reviewed_score(record, [stored] if stored else []),
-            "doubts": [(flag, FLAGS.get(flag, flag)) for flag in entry["flags"]],
-            "warnings": [text.removeprefix(f"Row {id!r}: ") for text in record.warnings],
-            "data": record.note,
-            "note": reading.note,
-        }
+    def view(self, name: str) -> Row:
+        """All that the page is sent of a film."""
+        film, role = self._on_disk(name), self.role
+        reading = self._applying(film)
+        entry = self.roster.entry(film.record, [*film.judged, *filter(None, [film.stored])])
+        view: Row = {"entry": entry, "revision": film.revision, "note": reading.note}
+        if role.adjudicates:
+            view["readings"] = side_by_side(film.record, film.judged, role.blind)
         try:
-            scan = self._scan(record)
-            history = History.of(reading.steps, scan.automatic)
-            return view | {"film": film_view(scan, history.now), "undoes": history.last_action}
+            scan = self._scan(film.record)
+            history = History.of(reading.steps, film.start(scan))
+            shown = plain_view(scan) if role.blind else film_view(scan, history.now)
+            return view | panel_view(film.record, film.stored, history, role) | {"film": shown}
         except InputError as error:
-            return view | {"problem": str(error)}
+            return view | panel_view(film.record, film.stored, None, role) | {"problem": self.told(error)}
 
-    def pictures(self, id: str, peak: tuple[int, int]) -> list[list[str]]:
-        record = self._record(id)
-        scan, reading = (
-            self._scan(record),
-            _applying(record, self.results.reading(id, reader_key(self.reader))),
-        )
+    def told(self, fault: Exception | str) -> str:
+        """A fault in the words that this reader may see. A file's name may hold an id or a date."""
+        if self.role.blind and fault and not isinstance(fault, Refused):
+            return _UNEXPLAINED
+        return fault if isinstance(fault, str) else explained(fault)
+
+    def pictures(self, name: str, peak: tuple[int, int]) -> list[list[str]]:
+        if self.role.blind:
+            raise Refused("A blind reader is shown no deposits.")
+        film = self._on_disk(name)
+        scan = self._scan(film.record)
         if not all(0 <= at < size for at, size in zip(peak, scan.shape, strict=True)):
             raise InputError("That pixel is outside the image.")
-        return deposit_pictures(scan, History.of(reading.steps, scan.automatic).now, peak)
+        return deposit_pictures(scan, History.of(self._applying(film).steps, scan.automatic).now, peak)
 
-    def edit(self, id: str, revision: str, edit: Mapping[str, Any]) -> None:
-        """It is on disk when this returns."""
-        with FileLock(self.outputs.review.edit_lock):
-            record, stored = self._record(id), self.results.reading(id, reader_key(self.reader))
-            if revision != _revision(record, stored):
-                raise Outdated(
-                    "This film was changed in another tab, or by another reader or run. Your last edit was "
-                    "not saved, and this is the film as it is now."
-                )
-            scan = self._scan(record)
-            reading = self._with_step(_applying(record, stored, self.reader), scan, edit)
-            if edit["action"] != "note":  # it would measure the film under new settings, unseen
-                reading = concluded(reading, scan, History.of(reading.steps, scan.automatic))
-            self.results.keep_reading(replace(reading, clocks=clocks_of(reading.steps)), stored)
+    def edit(self, name: str, revision: str, edit: Mapping[str, Any]) -> Row:
+        """It is on disk when this returns. Gives what the reader is to be told of it."""
+        film, is_note = self._on_disk(name), edit.get("action") == "note"
+        if revision != film.revision and not is_note:
+            raise _outdated(is_note)
+        if self.role.adjudicates and len(film.judged) < 2:
+            raise Refused("This film has fewer than two finished readings, so there is nothing to settle.")
+        scan = self._scan(film.record)
+        reading, told = with_edit(self._applying(film), scan, film.start(scan), self.role, edit)
+        if self.role.adjudicates and edit["action"] == "accept":
+            reading.settles = grades_digest(film.judged)
+        with FileLock(self.outputs.review.edit_lock):  # only now, so that no reader waits for another's map
+            if self._on_disk(name).revision != film.revision:
+                raise _outdated(False)
+            self.results.keep_reading(reading, film.stored)
+        if revision != film.revision:  # the edits that follow the note were made on the old view too
+            raise _outdated(is_note)
+        return told
 
-    def _with_step(self, reading: ReadingRecord, scan: Scan, edit: Mapping[str, Any]) -> ReadingRecord:
-        history = History.of(reading.steps, scan.automatic)
-        action = action_of(scan, history.now, edit)
-        content: dict[str, Any] = {}
-        if action == "note":
-            if not isinstance(text := edit.get("text"), str) or len(text) > LONGEST_NOTE:
-                raise InputError(f"A note is text of at most {LONGEST_NOTE} characters.")
-            text = " ".join(text.encode(errors="replace").decode().replace("\0", " ").split())
-            reading, content = replace(reading, note=text), {"text": text}
-        elif action == "start_again":
-            content = {"start": vars(scan.automatic), "changes": {}}
-        elif action != "undo":
-            content = history.step_to(edited(scan, history, edit))
-        elif history.last_action is None:
-            raise InputError("There is nothing to undo on this film.")
-        return replace(reading, steps=[*reading.steps, signed(action, self.reader, content)])
+    def take_back(self, action: str) -> tuple[str, Row]:
+        """Undo the reader's last act, or redo the last one undone. Gives (its film, what to tell them)."""
+        clocks = self.roster.clocks()
+        times = {name: one.undoable if action == "undo" else one.redoable for name, one in clocks.items()}
+        since = 0 if action == "undo" else max((one.acted for one in clocks.values()), default=0)
+        if max(times.values(), default=0) <= since:
+            raise Refused(f"There is nothing to {action}.")
+        name = max(times, key=times.__getitem__)
+        return name, self.edit(name, self._on_disk(name).revision, {"action": action})
 
-    def _record(self, id: str) -> FilmRecord:
-        record = self.results.record(id) if len(file_token(id)) <= MAX_TOKEN_LENGTH else None
-        if record is None or record.id != id:
-            raise NoSuchFilm("This folder has no film of that id.")
-        return record
+    def _on_disk(self, name: str) -> _OnDisk:
+        record = self.roster.record(name)
+        others = self.results.readings(record.id).get(record.id, []) if self.role.adjudicates else []
+        return _OnDisk(
+            record, self.results.reading(record.id, self.role.key), readers_finished(record, others)
+        )
+
+    def _applying(self, film: _OnDisk) -> ReadingRecord:
+        if film.stored and film.stored.is_of(film.record):
+            return film.stored
+        grades = Reading(film.record.id, self.role.reader, None, adjudicates=self.role.adjudicates)
+        return ReadingRecord(grades=grades, image_checksum=film.record.image_checksum)
 
     def _scan(self, record: FilmRecord) -> Scan:
         files = [str(self.outputs.map(file_token(record.id)))]
         files += record.source.row_in(self.results.real_root).files if record.source else []
-        return self._opening(record.id, digest([_revision(record, None), fingerprint(files)])).result()
+        name = self.roster.name(record.id)
+        return self._opening(name, digest([_state(record), fingerprint(files)])).result()
 
 
-def _applying(film: FilmSummary, stored: ReadingRecord | None, reader: str = "") -> ReadingRecord:
-    if stored and stored.is_of(film):
-        return stored
-    return ReadingRecord(
-        grades=Reading(film.id, reader, None, blind=False), image_checksum=film.image_checksum
+def _state(record: FilmRecord) -> list[Any]:
+    return [record.score, to_builtins(record.source), record.corners]
+
+
+def _outdated(saved_note: bool) -> Outdated:
+    fate = "Your note was saved" if saved_note else "Your last edit was not saved"
+    return (OutdatedButNoted if saved_note else Outdated)(
+        f"This film was changed in another tab, or by a run. {fate}, and this is the film as it is now."
     )
-
-
-def _revision(record: FilmRecord, stored: ReadingRecord | None) -> str:
-    return digest([record.score, to_builtins(record.source), record.corners, stored and stored.steps])
-
-
-def _entry(film: FilmSummary, stored: ReadingSummary | None) -> dict[str, Any]:
-    score = reviewed_score(film, [stored] if stored else [])
-    flags = [flag for flag in score["flags"].split(";") if flag]
-    return {
-        **{name: score.get(name) for name in ("id", "aac24", "status", "reviewed")},
-        "flags": flags,
-        "done": bool(stored and stored.is_of(film) and stored.finished) and "settings_changed" not in flags,
-    }
-
-
-def _urgency(entry: dict[str, Any]) -> tuple[Any, ...]:
-    flags = entry["flags"]
-    gravest = min((list(FLAGS).index(flag) for flag in flags if flag in FLAGS), default=len(FLAGS))
-    return entry["done"], "unreadable" in flags, entry["status"] == "ok", gravest

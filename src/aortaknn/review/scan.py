@@ -1,7 +1,7 @@
 """A film that is open for review: read once, then located, mapped and scored as often as it is edited."""
 
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict, astuple, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -12,6 +12,7 @@ from aortaknn._base.archives import is_file
 from aortaknn._base.digests import checksums
 from aortaknn._base.errors import InputError
 from aortaknn.detector import Model, analyse, load_model
+from aortaknn.detector.doubts.places import flag_outlines
 from aortaknn.detector.locating import located
 from aortaknn.detector.model_file import model_digest
 from aortaknn.detector.spine import find_spine
@@ -20,12 +21,13 @@ from aortaknn.io import file_token
 from aortaknn.io.locating import locate
 from aortaknn.io.maps import read_map
 from aortaknn.io.raw import RawFilm, read_row
-from aortaknn.results.bitmaps import pack
+from aortaknn.results.bitmaps import pack, unpack
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.records import FilmRecord, Row, real_path
 from aortaknn.results.scorer import deposit_rows, explanation_rows
 from aortaknn.review.draft import Draft
-from aortaknn.scoring import FilmScore, score_film
+from aortaknn.review.grading import Graded
+from aortaknn.scoring import FilmScore, WallLine, score_film
 
 Value = TypeVar("Value")
 
@@ -62,7 +64,7 @@ class Scan:
         self.shape = self.raw.radiograph.pixels.shape
         self.grey_range = self.raw.radiograph.pixels.min(), self.raw.radiograph.pixels.max()
         self._whole, self._readable, self._score = _Last[Film](), _Last[Film](), _Last[FilmScore]()
-        self._peaks, found = _Last[np.ndarray](), ""
+        self._peaks, self._causes, found = _Last[np.ndarray](), _Last[dict[str, list[Any]]](), ""
         if not record.failure:  # from the map, since the mask of that name may be the user's own
             probability = read_map(folder.outputs.map(file_token(record.id)), self.shape, row.image)
             found = pack(probability >= record.score["threshold"])
@@ -83,8 +85,13 @@ class Scan:
 
     def film(self, draft: Draft) -> Film:
         """With the reading's corners. Its region leaves out the unreadable levels."""
-        whole = self._whole(draft.corners, lambda: self._located(draft.corners))
-        return self._readable((whole, draft.unreadable), lambda: _without(whole, draft.unreadable))
+        whole = self._whole_film(draft)
+        return self._readable((whole, draft.unreadable), lambda: _without(whole, draft.unreadable_levels))
+
+    def causes(self, draft: Draft) -> dict[str, list[Any]]:
+        """Flag → the outlines of what raised it."""
+        film, flags = self._whole_film(draft), draft.row["flags"].split(";")
+        return self._causes((film, flags), lambda: flag_outlines(film, flags))
 
     def mapped_again(self, draft: Draft, corners: np.ndarray) -> Draft:
         """With all that `analyse` says for these corners, its flags too."""
@@ -98,6 +105,7 @@ class Scan:
             row=draft.row
             | found.as_row()
             | {"model": self._model_and_digest()[1], "landmarks_source": "corrected"},
+            line=list(astuple(found.score.line)) if found.score.line else None,
             deposits=deposit_rows(found.score, found.probability),
             explanations=explanation_rows(found.film.id, found.prediction.explanations),
         )
@@ -107,7 +115,20 @@ class Scan:
         is_mapped = draft.corners is not None or draft.row["status"] != "failed"
         if not (is_mapped and self.film(draft).region.any()):
             return None
-        return self._score(replace(draft, accepted=False), lambda: self._scored(draft))
+        measured = replace(draft, grades={}, accepted=False)
+        return self._score(measured, lambda: self._scored(draft))
+
+    def cells(self, draft: Draft) -> Graded:
+        """The reader's grades, and where they gave none, the map's."""
+        score = None if draft.is_all_graded else self.score(draft)
+        return (score.cells if score and score.line else {}) | draft.graded
+
+    def unpainted_peaks(self, draft: Draft) -> set[tuple[int, int]]:
+        """Of the deposits without the reader's paint in them: the model can speak for no others."""
+        if (score := self.score(draft)) is None:
+            return set()
+        painted = set(score.labels[unpack(draft.painted, self.shape)].tolist()) if draft.painted else set()
+        return {deposit.peak for deposit in score.deposits if deposit.number not in painted}
 
     def _scored(self, draft: Draft) -> FilmScore:
         return score_film(
@@ -116,11 +137,21 @@ class Scan:
             min_deposit_mm2=self.source.min_deposit_mm2,
             category_cutoffs=self.source.category_cutoffs,
             probability=self.peaks(draft),
+            line=self._line(draft),
         )
+
+    def _line(self, draft: Draft) -> WallLine | None:
+        if draft.dragged_line and (frame := self.film(draft).frame):
+            columns, rows = np.transpose(draft.dragged_line)
+            return WallLine.through(*frame.to_frame(rows, columns), frame.level_edges_mm[-1])
+        return WallLine(*draft.line) if draft.line else None
 
     def peaks(self, draft: Draft) -> np.ndarray:
         """In place of the map: each automatic deposit's probability, at the pixel that is explained."""
         return self._peaks(draft.deposits, lambda: _peak_image(draft.deposits, self.shape))
+
+    def _whole_film(self, draft: Draft) -> Film:
+        return self._whole(draft.corners, lambda: self._located(draft.corners))
 
     def _with(self, corners: list[Any] | None) -> RawFilm:
         return replace(self.raw, landmarks=None if corners is None else np.array(corners))

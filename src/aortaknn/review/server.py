@@ -1,7 +1,7 @@
 """The web application. It shows patients' images, so it answers only its own page, on this machine.
 
 The token is in every address and in no cookie, since a browser sends cookies to every port of a host.
-No request names a file: a film is asked for by its id, and the folder's records say where it is.
+No request names a file: a film is asked for by its name, and the folder's records say where it is.
 """
 
 import hmac
@@ -12,9 +12,11 @@ from typing import Any
 from flask import Flask, Response, abort, jsonify, render_template, request
 from werkzeug.exceptions import HTTPException
 
-from aortaknn._base.errors import InputError, explained
-from aortaknn.review.folder import LONGEST_NOTE, NoSuchFilm, Outdated, ReviewFolder
+from aortaknn._base.errors import InputError
+from aortaknn.review.folder import Outdated, OutdatedButNoted, ReviewFolder
 from aortaknn.review.publishing import Publisher
+from aortaknn.review.roster import NoSuchFilm
+from aortaknn.review.steps import LONGEST_NOTE
 from aortaknn.review.view import grey_levels
 
 LARGEST_REQUEST = 1_000_000  # bytes
@@ -65,13 +67,13 @@ def make_app(folder: ReviewFolder, publisher: Publisher, token: str) -> Flask:
     @app.errorhandler(OSError)
     def fault(error: Exception) -> Response:
         status = {NoSuchFilm: 404, Outdated: 409}.get(type(error), 400)  # type: ignore[arg-type]
-        return Response(explained(error).encode(errors="replace"), status, mimetype="text/plain")
+        return Response(folder.told(error).encode(errors="replace"), status, mimetype="text/plain")
 
     @app.get("/")
     def page() -> str:
-        name = folder.outputs.root.resolve().name
+        name = "Blind reading" if folder.role.blind else folder.outputs.root.resolve().name
         return render_template(
-            "page.html", token=token, folder=name, reader=folder.reader, longest_note=LONGEST_NOTE
+            "page.html", token=token, folder=name, role=folder.role, longest_note=LONGEST_NOTE
         )
 
     @app.get(f"/{token}/films")
@@ -80,7 +82,11 @@ def make_app(folder: ReviewFolder, publisher: Publisher, token: str) -> Flask:
 
     @app.get(f"/{token}/film")
     def film() -> Response:
-        return jsonify(folder.view(request.args["id"]) | {"tables": publisher.problem})
+        return shown(request.args["id"], {})
+
+    @app.get(f"/{token}/visits")
+    def visits() -> Response:
+        return jsonify(folder.roster.visits(request.args["id"]))
 
     @app.get(f"/{token}/pixels")
     def pixels() -> Response:
@@ -96,8 +102,21 @@ def make_app(folder: ReviewFolder, publisher: Publisher, token: str) -> Flask:
         sent: Any = request.get_json()
         if not isinstance(sent, dict):
             abort(400, "An edit is a JSON object.")
-        folder.edit(request.args["id"], str(sent.get("revision")), sent)
+        try:
+            told = folder.edit(request.args["id"], str(sent.get("revision")), sent)
+        except OutdatedButNoted as error:
+            publisher.update()
+            return Response(str(error), 409, {"Note-Saved": "yes"}, mimetype="text/plain")
         publisher.update()
-        return film()
+        return shown(request.args["id"], told)
+
+    @app.post(f"/{token}/<any(undo, redo):action>")
+    def take_back(action: str) -> Response:
+        name, told = folder.take_back(action)
+        publisher.update()
+        return shown(name, told)
+
+    def shown(name: str, told: dict[str, Any]) -> Response:
+        return jsonify(folder.view(name) | told | {"tables": folder.told(publisher.problem)})
 
     return app

@@ -1,24 +1,29 @@
 """All that the page draws of a film, in types that JSON holds. Points are (x, y) in the image's pixels."""
 
 import io
+import secrets
 from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from PIL import Image
 from scipy import ndimage
 
+from aortaknn._base.digests import digest
 from aortaknn._base.errors import InputError
 from aortaknn.detector.features.patches import patches
 from aortaknn.film import Film, SpineFrame, bounding_window
 from aortaknn.film.turning import turned_points, upright_side
 from aortaknn.results.bitmaps import Window, outline, unpack
 from aortaknn.review.draft import Draft
+from aortaknn.review.edits import LINE_HANDLES
 from aortaknn.review.scan import Scan
 from aortaknn.scoring import FilmScore, WallLine, label_deposits
 
+_THIS_RUN = secrets.token_hex()  # a file's own checksum would tell a blind reader which file it is
 _GREYS = 2**16 - 1
 _OUTLINE_SAMPLES = 400  # along the region's longer side
 
@@ -28,22 +33,39 @@ def grey_levels(scan: Scan) -> bytes:
     return _as_greys(scan, scan.raw.radiograph.pixels).astype("<u2").tobytes()
 
 
+def plain_view(scan: Scan) -> dict[str, Any]:
+    """The film alone, standing upright, with nothing of what the software found drawn on it."""
+    film = scan.film(scan.automatic)
+    return _upright(scan, scan.automatic) | {"greys": _band(scan, film)["greys"]}
+
+
 def film_view(scan: Scan, draft: Draft) -> dict[str, Any]:
     film, score = scan.film(draft), scan.score(draft)
+    return _upright(scan, draft) | {
+        "corners": draft.corners,
+        "unreadable": draft.unreadable_levels,
+        "deposits": [] if score is None else _deposits(scan, draft, score),
+        "guides": film.frame and _guides(film.frame, score.line if score else None),
+        "is_mapped": score is not None,
+        "causes": scan.causes(draft),
+        **_band(scan, film),
+    }
+
+
+def _upright(scan: Scan, draft: Draft) -> dict[str, Any]:
+    film, (height, width) = scan.film(draft), scan.shape
     side = film.anterior if draft.corners else scan.raw.stated_side
     return {
-        "width": scan.shape[1],
-        "height": scan.shape[0],
-        "image": scan.source.checksums["image"],
+        "width": width,
+        "height": height,
+        "image": digest([scan.source.checksums["image"], _THIS_RUN]),  # tells the page that it has changed
         "spacing": film.spacing_mm,
-        "corners": draft.corners,
         "turns": film.turns,
         "inverted": film.inverted,
         "anterior": side and upright_side(side, film.turns),  # on the screen
-        "unreadable": draft.unreadable,
-        "deposits": [] if score is None else _deposits(scan, draft, score),
-        "guides": film.frame and _guides(film.frame, score.line if score else None),
-        **_band(scan, film),
+        "middle": np.mean(draft.corners or [[(width / 2, height / 2)]], axis=(0, 1)).round().tolist(),
+        "unreadable": [],
+        "deposits": [],
     }
 
 
@@ -74,9 +96,11 @@ def _guides(frame: SpineFrame, line: WallLine | None) -> dict[str, Any]:
     edges = frame.level_edges_mm
     line = line or WallLine(edges[-1])
     along, middles = np.linspace(0, edges[-1], 24), (edges[:-1, None] + edges[1:, None]) / 2
+    ends = np.linspace(0, edges[-1], len(LINE_HANDLES))
     return {
         "borders": at(edges[:, None], np.array([-4, line.middle_mm + 27])),
         "between_walls": at(along, line.ahead_mm(along)),
+        "handles": dict(zip(LINE_HANDLES, at(ends, line.ahead_mm(ends)), strict=True)),
         "labels": at(middles, np.array([-24, line.middle_mm + 23, -9])),  # the level, and each wall's grade
     }
 
@@ -84,10 +108,11 @@ def _guides(frame: SpineFrame, line: WallLine | None) -> dict[str, Any]:
 def _deposits(scan: Scan, draft: Draft, score: FilmScore) -> list[dict[str, Any]]:
     """Head to foot. A rejected deposit keeps its place among the others, so that the list does not jump."""
     film = scan.film(draft)
-    box = bounding_window(film.region)
+    box, unpainted = bounding_window(film.region), scan.unpainted_peaks(draft)
     shown = [
         {name: getattr(deposit, name) for name in ("number", "level", "wall", "length_mm")}
         | _described(film, draft, inside, origin, deposit.peak)
+        | ({} if deposit.peak in unpainted else {"probability": None, "votes": None})
         for deposit, (inside, origin) in zip(score.deposits, _groups(score.labels[box], box), strict=True)
     ]
     if draft.rejected:
@@ -131,6 +156,8 @@ def deposit_pictures(scan: Scan, draft: Draft, peak: tuple[int, int]) -> list[li
     film = scan.film(draft)
     upright_peak = turned_points(peak[::-1], film.turns, scan.shape)[::-1]
     shown = [("This film", patches(film.upright(), upright_peak[None])[0])]
+    if draft.painted and draft.calcium(scan.shape)[peak] and peak not in scan.unpainted_peaks(draft):
+        draft = replace(draft, explanations=[])
     with suppress(InputError, KeyError):  # the model is gone, or lacks that detector
         detector = scan.model.detectors[draft.row["feature_set"]]
         for vote in (row for row in draft.explanations if (row["row"], row["column"]) == peak):

@@ -80,6 +80,7 @@ def score_film(
     min_deposit_mm2: float = MIN_DEPOSIT_MM2,
     category_cutoffs: Sequence[int] = CATEGORY_CUTOFFS,
     probability: np.ndarray | None = None,
+    line: WallLine | None = None,
 ) -> FilmScore:
     """Score one film's calcium, whether annotated or predicted: AAC-24 [1]_, AAC-8 and the deposits.
 
@@ -95,6 +96,9 @@ def score_film(
         The lowest AAC-24 that is moderate, and the lowest that is high.
     probability : (rows, columns) array, optional
         It only places each deposit's peak.
+    line : WallLine, optional
+        The line between the walls, such as an earlier score's. By default it is fitted to this calcium. While
+        it is held, removing calcium never raises a grade, and adding calcium never lowers one.
 
     Returns
     -------
@@ -137,18 +141,19 @@ def score_film(
     along, ahead, extent = _lengthwise(film, rows, columns, groups)
 
     cells: dict[str, int | None] = dict.fromkeys(CELLS)
-    aac24 = continuous = aac8 = line = None
+    aac24 = continuous = aac8 = None
     places: list[tuple[str | None, str | None]] = [(None, None)] * len(groups.sizes)
     if film.frame is None or pixel_mm2 is None:
-        reason = "no landmarks" if film.landmarks is None else "no pixel size"
+        reason, line = "no landmarks" if film.landmarks is None else "no pixel size", None
     else:
         edges = film.frame.level_edges_mm
-        walls = measure_walls(along, ahead, extent, pixel_mm2, edges)
+        walls = measure_walls(along, ahead, extent, pixel_mm2, edges, line)
         line, unreadable = walls.line, _unreadable_cells(film, film.frame)
         for name, grade in zip(CELLS, walls.cells().ravel().tolist(), strict=True):
             cells[name] = None if name in unreadable else grade
         reason = "; ".join(
-            f"more than half of {', '.join(name for name in unreadable if unreadable[name] == why)} is {why}"
+            f"more than half of the aorta's wall is {why} at "
+            + ", ".join(name for name in unreadable if unreadable[name] == why)
             for why in dict.fromkeys(unreadable.values())
         )
         if not unreadable:

@@ -46,6 +46,12 @@ class WallLine:
     slant_mm: float = 0.0  # added at the foot of L4, and taken away at the top of L1
     bow_mm: float = 0.0  # added at both ends
 
+    @classmethod
+    def through(cls, along_mm: np.ndarray, ahead_mm: np.ndarray, length_mm: float) -> "WallLine":
+        """The one through three points."""
+        bow, slant, middle = np.polyfit(2 * along_mm / length_mm - 1, ahead_mm, 2).tolist()
+        return cls(float(length_mm), middle, slant, bow)
+
     def ahead_mm(self, along_mm: ArrayLike) -> np.ndarray:
         down = np.clip(2 * np.asarray(along_mm) / self.length_mm - 1, -1, 1)
         return self.middle_mm + self.slant_mm * down + self.bow_mm * down**2

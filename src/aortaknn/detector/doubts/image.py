@@ -9,9 +9,10 @@ from scipy import ndimage
 from aortaknn.film import Film, SpineFrame, bounding_window
 
 _SAMPLE_MM = 0.5
-_SPINE_MM, _BAND_MM = -30.0, (0.0, 34.0)  # ahead of the anterior vertebral line
+_SPINE_MM, BAND_MM = -30.0, (0.0, 34.0)  # ahead of the anterior vertebral line
 _GRAIN_MM, _ANATOMY_MM = (0.5, 1.2), (2.5, 20.0)  # each is what lies between two blurs
 _THICKEST_METAL_MM = 9.0
+_ONE_CAUSE_MM = 6.0  # specks that are closer are shown as one
 _SIDE_WITHOUT_FRAME = 300  # samples
 
 _MOST_FLAT = 0.5  # of the band at one grey value
@@ -56,9 +57,21 @@ def measure(film: Film) -> Measures:
     flat = np.unique(grey[seen], return_counts=True)[1].max() / seen.sum()
     grain, anatomy = (_between_blurs(grey, *sigmas) for sigmas in (_GRAIN_MM, _ANATOMY_MM))
     contrast = np.median(np.abs(anatomy)) or np.inf
-    metal = 0.0 if film.frame is None else _metal_mm2(grey, seen, film.pixels)
+    metal = 0.0 if film.frame is None else np.count_nonzero(_metal(grey, seen, film.pixels)) * _SAMPLE_MM**2
     graininess = float(np.median(np.abs(grain[seen])) / contrast)
     return Measures(flat, graininess, region[band].mean(), metal, hidden[band].mean())
+
+
+def troubled_boxes(film: Film, frame: SpineFrame) -> dict[str, list[np.ndarray]]:
+    """Round the causes of `metal` and `cut_off`. Each box is ((along, ahead), (from, to)), in mm."""
+    grey, band, region, hidden = _along_spine(film, frame)
+    unseen = ndimage.binary_opening(band & (hidden | ~region), iterations=2)  # less the region's own rim
+    boxes = {}
+    for flag, cause in (("metal", _metal(grey, band & region, film.pixels)), ("cut_off", unseen)):
+        groups = ndimage.label(ndimage.maximum_filter(cause, round(_ONE_CAUSE_MM / _SAMPLE_MM)))[0]
+        spans = ([(side.start, side.stop) for side in window] for window in ndimage.find_objects(groups))
+        boxes[flag] = [np.multiply(span, _SAMPLE_MM) + np.array([[0], [_SPINE_MM]]) for span in spans]
+    return boxes
 
 
 def _along_spine(film: Film, frame: SpineFrame) -> tuple[np.ndarray, ...]:
@@ -66,7 +79,7 @@ def _along_spine(film: Film, frame: SpineFrame) -> tuple[np.ndarray, ...]:
     assert film.spacing_mm is not None
     along, ahead = (
         np.arange(0, frame.level_edges_mm[-1], _SAMPLE_MM),
-        np.arange(_SPINE_MM, _BAND_MM[1], _SAMPLE_MM),
+        np.arange(_SPINE_MM, BAND_MM[1], _SAMPLE_MM),
     )
     places = np.array(frame.to_image(along[:, None], ahead))
     steps = np.maximum(_SAMPLE_MM // np.array(film.spacing_mm), 1).astype(
@@ -76,7 +89,7 @@ def _along_spine(film: Film, frame: SpineFrame) -> tuple[np.ndarray, ...]:
     grey = ndimage.map_coordinates(
         small, (places + 0.5) / steps[:, None, None] - 0.5, order=1, mode="reflect"
     )
-    band = ahead >= _BAND_MM[0] + frame.front_edge_mm(along)[:, None].clip(0)
+    band = ahead >= BAND_MM[0] + frame.front_edge_mm(along)[:, None].clip(0)
     hidden = (
         np.zeros_like(band) if film.hidden is None else ndimage.map_coordinates(film.hidden, places, order=0)
     )
@@ -97,10 +110,10 @@ def _between_blurs(grey: np.ndarray, finer_mm: float, coarser_mm: float) -> np.n
     return finer - coarser
 
 
-def _metal_mm2(grey: np.ndarray, seen: np.ndarray, pixels: np.ndarray) -> float:
+def _metal(grey: np.ndarray, seen: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     """Metal and letters are brighter than their surroundings, with sharper edges than tissue or calcium."""
     darkest, brightest = np.percentile(pixels[:: len(pixels) // 200 + 1], [1, 99.9])
     step = _METAL_STEP * (brightest - darkest)
     excess = grey - ndimage.grey_opening(grey, size=round(_THICKEST_METAL_MM / _SAMPLE_MM))
     sharp = grey - ndimage.minimum_filter(grey, 3) > step
-    return float(np.count_nonzero(seen & sharp & (excess > step)) * _SAMPLE_MM**2)
+    return seen & sharp & (excess > step)

@@ -1,6 +1,6 @@
 // The server. This file's own address holds the token, and so do the addresses made from it.
 
-const KEPT_IMAGES = 4;
+const KEPT_IMAGES = 5;
 const images = new Map();
 
 async function ask(name, query, options) {
@@ -8,13 +8,18 @@ async function ask(name, query, options) {
   const response = await fetch(address, options).catch(() => {
     throw new Error("The server does not answer, so nothing more is saved. Is `aortaknn review` still running?");
   });
-  if (!response.ok) throw Object.assign(new Error(await response.text()), { status: response.status });
+  const { status, headers } = response;
+  if (!response.ok) throw Object.assign(new Error(await response.text()), { status, noteSaved: headers.has("Note-Saved") });
   return response;
 }
 
 export const fetchList = async () => (await ask("films")).json();
 
 export const fetchView = async (id) => (await ask("film", { id })).json();
+
+export const fetchVisits = async (id) => (await ask("visits", { id })).json();
+
+export const takeBack = async (action) => (await ask(action, {}, { method: "POST" })).json();
 
 export const fetchPictures = async (id, [x, y]) => (await ask("pictures", { id, x, y })).json();
 

@@ -1,4 +1,4 @@
-// Keys and buttons, which both name a command.
+// Keys and buttons, which both name a command. What is typed while a film opens is kept for that film.
 
 import { byId } from "./dom.js";
 
@@ -7,14 +7,18 @@ const KEYS = {
   a: "accept",
   arrowright: "next",
   arrowleft: "previous",
-  arrowdown: "nextDeposit",
-  arrowup: "previousDeposit",
+  arrowdown: "down",
+  arrowup: "up",
+  ".": "nextCell",
+  ",": "previousCell",
+  backspace: "rubOut",
   x: "toggleChosen",
   delete: "toggleChosen",
   c: "rejectAll",
   u: "levelsUp",
   d: "levelsDown",
   z: "undo",
+  y: "redo",
   v: "select",
   escape: "select",
   p: "paint",
@@ -24,6 +28,7 @@ const KEYS = {
   "]": "largerBrush",
   o: "overlay",
   t: "twin",
+  w: "visits",
   b: "even",
   f: "whole",
   r: "resetView",
@@ -34,41 +39,97 @@ const KEYS = {
   "/": "search",
   "?": "help",
 };
-// A key that is held must never accept films unseen.
-const REPEATING = ["nextDeposit", "previousDeposit", "zoomIn", "zoomOut", "smallerBrush", "largerBrush"];
+const GRADES = { 0: 0, 1: 1, 2: 2, 3: 3, 9: null };
+// A key that is held must never accept films unseen, or grade them.
+const REPEATING = ["down", "up", "zoomIn", "zoomOut", "smallerBrush", "largerBrush"];
+const MOVES = ["accept", "next", "previous"];
 
-export function listen(commands) {
-  document.addEventListener("click", (event) => {
-    const button = event.target.closest("button");
-    if (event.detail) button?.blur(); // after a mouse click, Enter must accept the film, and not click again
-    if (button?.dataset.command) commands[button.dataset.command]();
-  });
-  document.addEventListener("keydown", (event) => {
-    const key = event.key.toLowerCase();
-    if (event.target.matches("#search, #note")) return inText(event, commands);
-    const isShortcut = (event.ctrlKey || event.metaKey || event.altKey) && !"z[]".includes(key); // AltGr types [ and ]
-    if (key === "z" && event.shiftKey && (event.ctrlKey || event.metaKey)) return; // elsewhere a redo
-    const pressesButton = event.target.matches("button") && (key === "enter" || key === " ");
-    if (isShortcut || pressesButton || byId("help").open || (event.target.matches("input") && key.startsWith("arrow")))
-      return;
-    const level = /^(?:Digit|Numpad)([1-4])$/.exec(event.code)?.[1];
-    if (!KEYS[key] && !level && key !== " ") return;
-    event.preventDefault();
-    if (event.repeat && !REPEATING.includes(KEYS[key])) return;
-    if (KEYS[key]) commands[KEYS[key]]();
-    else if (level) commands.markLevel(`L${level}`);
-    else commands.peek(true);
-  });
-  document.addEventListener("keyup", (event) => event.key === " " && commands.peek(false));
-  document.addEventListener(
-    "pointerup",
-    () => document.activeElement.type === "range" && document.activeElement.blur(),
-  );
-  window.addEventListener("blur", () => commands.peek(false));
+// [name, argument], or nothing. Digits go by their sign, or else by their place, for a French keyboard.
+function commandOf({ key, code, shiftKey }) {
+  const [sign, place] = [key.toLowerCase(), /^(?:Digit|Numpad)(\d)$/.exec(code)?.[1]];
+  if (sign in GRADES) return ["grade", GRADES[sign]];
+  if (sign === "z" && shiftKey) return ["redo"];
+  if (Object.hasOwn(KEYS, sign)) return [KEYS[sign]];
+  if (code.startsWith("Digit") && shiftKey && place >= 1 && place <= 4) return ["markLevel", `L${place}`];
+  if (!shiftKey && place in GRADES) return ["grade", GRADES[place]];
 }
 
-function inText({ key, target, isComposing }, commands) {
-  if (isComposing || (key !== "Enter" && key !== "Escape")) return;
-  target.blur();
-  if (key === "Enter" && target.id === "search") commands.firstFound();
+const inText = () => document.activeElement.matches("#search, #note");
+
+export class Keys {
+  #early = []; // the keys that wait for a film
+  #isForFilm = false; // whether one of them has done something to the film that is now open
+
+  // `page` has isBetweenFilms() and warn(text).
+  constructor(commands, page) {
+    Object.assign(this, { commands, page });
+    document.addEventListener("click", (event) => {
+      const button = event.target.closest("button");
+      if (event.detail) button?.blur(); // after a mouse click, Enter must accept the film, and not click again
+      const { command, value } = button?.dataset ?? {};
+      if (command && !(command === "accept" && page.isBetweenFilms())) commands[command](value && JSON.parse(value));
+    });
+    document.addEventListener("keydown", (event) => this.#pressed(event));
+    document.addEventListener("keyup", (event) => event.key === " " && commands.peek(false));
+    document.addEventListener(
+      "pointerup",
+      () => document.activeElement.type === "range" && document.activeElement.blur(),
+    );
+    window.addEventListener("blur", () => commands.peek(false));
+  }
+
+  catchUp() {
+    while (this.#early.length && !this.page.isBetweenFilms()) {
+      const event = this.#early.shift();
+      const [name, argument] = commandOf(event) ?? [];
+      if (inText()) {
+        this.#typed(event);
+      } else if (name === "accept" && !this.#isForFilm) {
+        this.page.warn("This film was not accepted: it was not yet on the screen when you pressed the key.");
+      } else if (name) {
+        this.#run(name, argument);
+      }
+    }
+  }
+
+  // They were meant for a film that did not come. Gives how many there were.
+  forget() {
+    return this.#early.splice(0).length;
+  }
+
+  #pressed(event) {
+    const { key, target, repeat } = event;
+    if (inText()) return event.isComposing || this.#leaveText(key);
+    const isShortcut = (event.ctrlKey || event.metaKey || event.altKey) && !"zy[]".includes(key.toLowerCase()); // AltGr types [ and ]
+    const pressesButton = target.matches("button") && (key === "Enter" || key === " ");
+    if (isShortcut || pressesButton || byId("help").open || (target.matches("input") && key.startsWith("Arrow"))) return;
+    const [name, argument] = commandOf(event) ?? [];
+    const waits = this.page.isBetweenFilms() || this.#early.length;
+    if (!name && key !== " " && !(waits && key.length === 1)) return;
+    event.preventDefault();
+    if (repeat && !REPEATING.includes(name)) return;
+    if (waits) this.#early.push(event);
+    else if (name) this.#run(name, argument);
+    else this.commands.peek(true);
+  }
+
+  #run(name, argument) {
+    this.#isForFilm = !MOVES.includes(name);
+    this.commands[name](argument);
+  }
+
+  #typed({ key }) {
+    const field = document.activeElement;
+    const { selectionStart: from, selectionEnd: to } = field;
+    if (key.length === 1) field.setRangeText(key, from, to, "end");
+    else if (key === "Backspace") field.setRangeText("", Math.max(from === to ? from - 1 : from, 0), to, "end");
+    else return this.#leaveText(key);
+    field.dispatchEvent(new Event("input"));
+  }
+
+  #leaveText(key) {
+    const field = document.activeElement;
+    if (key === "Enter" && field.id === "search") this.commands.firstFound();
+    else if (key === "Enter" || key === "Escape") field.blur();
+  }
 }

@@ -8,8 +8,7 @@ const SPARE_ROWS = 60; // only the rows near those in view exist: thousands woul
 export class FilmList {
   passedOver = new Set();
 
-  constructor(entries, open) {
-    this.entries = new Map(entries.map((entry) => [entry.id, entry]));
+  constructor(open) {
     this.scroller = byId("scroller");
     this.scroller.addEventListener(
       "scroll",
@@ -17,6 +16,11 @@ export class FilmList {
     );
     byId("films").addEventListener("click", ({ target }) => target.closest("li") && open(target.closest("li").title));
     byId("search").addEventListener("input", () => this.search());
+    this.fill([]);
+  }
+
+  fill(entries) {
+    this.entries = new Map(entries.map((entry) => [entry.id, entry]));
     this.search();
   }
 
@@ -60,6 +64,7 @@ export class FilmList {
     const matches = (entry) =>
       words.every((word) => `${entry.id} ${remarks(entry)} ${entry.status}`.toLowerCase().includes(word));
     this.shown = [...this.entries.values()].filter(matches).map((entry) => entry.id);
+    byId("no-match").hidden = this.shown.length || !this.entries.size;
     this.scroller.scrollTop = 0;
     this.draw(); // which gives the list its new height
     this.point(this.current);

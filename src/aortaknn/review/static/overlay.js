@@ -1,10 +1,10 @@
 // What is drawn over the film: levels, corners, deposits and grades, and the tool in use.
 
 import { byId, svg } from "./dom.js";
+import { gradeText, LEVELS, WALLS } from "./grades.js";
 
-export const LEVELS = ["L1", "L2", "L3", "L4"];
-export const WALLS = ["anterior", "posterior"];
-export const CORNERS = ["anterior_superior", "anterior_inferior", "posterior_superior", "posterior_inferior"];
+const ALWAYS_SHOWN = ["metal", "cut_off"];
+const CORNERS = ["anterior_superior", "anterior_inferior", "posterior_superior", "posterior_inferior"];
 
 const NUMBER = { away: 18, width: 16, height: 11 }; // in screen pixels
 
@@ -13,7 +13,7 @@ const circle = (kind, [cx, cy], r, more = {}) => svg("circle", { class: kind, cx
 const text = (kind, [x, y], words) => svg("text", { class: kind, x, y }, words);
 
 // `unsaved` are the edits that the server has yet to answer, and the one that is being made.
-export function drawOverlay(viewer, { view, chosen, showsOverlay, unsaved, brush }) {
+export function drawOverlay(viewer, { view, cells, cursor, chosen, pointed, showsOverlay, editable, unsaved, brush }) {
   const [plain, marked] = ["plain", "marked"].map((id) => byId(id).querySelector("svg"));
   const film = view?.film;
   plain.replaceChildren(...(film ? inHand(viewer, unsaved, brush) : []));
@@ -23,18 +23,20 @@ export function drawOverlay(viewer, { view, chosen, showsOverlay, unsaved, brush
   const onFilm = svg("g", { id: "on-film", transform: `matrix(${[a, b, c, d, e, f].join(" ")})` });
   marked.append(onFilm);
   if (showsOverlay) {
-    if (view.score.status !== "failed") onFilm.append(svg("path", { class: "band", d: film.band }));
+    if (film.is_mapped) onFilm.append(svg("path", { class: "band", d: film.band }));
     if (film.guides)
       onFilm.append(
         ...film.guides.borders.map((ends) => line("border", ends)),
         line("between", film.guides.between_walls),
       );
+    marked.append(...causes(viewer, film, pointed));
     // A click near a deposit counts, unless it is inside another.
     onFilm.append(
       ...film.deposits.map((one, index) => svg("path", { class: "reach", d: one.outline, "data-deposit": index })),
     );
     onFilm.append(...film.deposits.map((one, index) => deposit(one, index, index === chosen)));
-    marked.append(...numbers(viewer, film), ...grades(viewer, view), ...corners(viewer, film, unsaved));
+    marked.append(...numbers(viewer, film), ...grades(viewer, film, cells, cursor));
+    if (editable) marked.append(...lineHandles(viewer, film, unsaved), ...corners(viewer, film, unsaved));
   }
   marked.append(...inHand(viewer, unsaved, brush));
 }
@@ -62,15 +64,36 @@ function numbers(viewer, film) {
   return placed.map(({ x, y, number }) => text("number", [x, y], String(number)));
 }
 
-function grades(viewer, { film, score }) {
+// The cause of the flag that is `pointed` at, and always those that would be hard to find.
+function causes(viewer, film, pointed) {
+  return Object.entries(film.causes ?? {}).flatMap(([flag, outlines]) =>
+    outlines.flatMap((outline) => {
+      if (flag !== pointed && !ALWAYS_SHOWN.includes(flag)) return [];
+      const spots = outline.map((point) => viewer.toScreen(point));
+      const [xs, ys] = [0, 1].map((axis) => spots.map((spot) => spot[axis]));
+      const above = [(Math.min(...xs) + Math.max(...xs)) / 2, Math.min(...ys) - NUMBER.height];
+      return [line(`cause ${flag}`, [...spots, spots[0]]), text("cause-name", above, flag.replace("_", " "))];
+    }),
+  );
+}
+
+function lineHandles(viewer, film, unsaved) {
+  return Object.entries((film.is_mapped && film.guides?.handles) || {}).flatMap(([handle, at]) => {
+    const spot = viewer.toScreen(unsaved.findLast((edit) => edit.handle === handle)?.points[0] ?? at);
+    return [circle("ring under", spot, 4.5), circle("grip", spot, 4.5, { "data-handle": handle }), circle("ring of-line", spot, 4.5)];
+  });
+}
+
+// `cursor` names the cell that the next key grades.
+function grades(viewer, film, cells, cursor) {
   return (film.guides?.labels ?? []).flatMap((spots, index) => {
     const [name, ...walls] = spots.map((spot) => viewer.toScreen(spot));
-    const cells = WALLS.map((wall) => score[`${LEVELS[index]}_${wall}`]);
+    const names = WALLS.map((wall) => `${LEVELS[index]}_${wall}`);
     return [
       text("level", name, LEVELS[index]),
-      ...cells.flatMap((grade, wall) => [
-        svg("rect", { class: "badge", x: walls[wall][0] - 10, y: walls[wall][1] - 10, width: 20, height: 20, rx: 4 }),
-        text(`grade ${grade ? "calcified" : ""}`, walls[wall], String(grade ?? "?")),
+      ...walls.flatMap(([x, y], wall) => [
+        svg("rect", { class: names[wall] === cursor ? "badge next" : "badge", x: x - 10, y: y - 10, width: 20, height: 20, rx: 4 }),
+        text(`grade ${cells[names[wall]] ? "calcified" : ""}`, [x, y], gradeText(cells[names[wall]])),
       ]),
     ];
   });

@@ -1,16 +1,7 @@
-// Beside the film: its score, its cells as they lie on the film, its flags and its deposits.
+// Beside the film: what is said of its score, its flags and its deposits.
 
 import { fetchPictures } from "./api.js";
 import { byId, html, say } from "./dom.js";
-import { LEVELS, WALLS } from "./overlay.js";
-
-const ADVICE = {
-  no_spine: "Place them with the Spine tool (S) or, if the film shows no spine, press Enter.",
-  corners: "Drag them, or place the spine anew with S.",
-  levels: "Count up from the sacrum, and move them with U or D.",
-  side: "If the spine faces the wrong way, place it anew with S.",
-  settings_changed: "Accept it again to measure it anew.",
-};
 
 export function fillPanel(view) {
   const { entry, score, film } = view;
@@ -21,16 +12,17 @@ export function fillPanel(view) {
   say("right-side", sides[1]);
   say("problem", view.problem);
   say("film-id", entry.id);
-  say("aac24", String(score.aac24 ?? "–"));
-  say("category", score.category);
-  say("about-score", aboutScore(score));
-  say("deposit-count", score.status !== "failed" && `${count || "No"} deposit${count === 1 ? "" : "s"}`);
+  say("about-score", aboutScore(score, view.graded));
+  say("deposit-count", film?.is_mapped && `${count || "No"} deposit${count === 1 ? "" : "s"}`);
   say("facts", facts(view));
-  byId("cells").replaceChildren(...cells(view));
-  const flags = view.doubts.map(([flag, text]) => (ADVICE[flag] && !entry.done ? `${text}. ${ADVICE[flag]}` : text));
-  const doubts = [view.tables, ...flags, !entry.flags.includes("no_spine") && score.reason];
-  byId("doubts").replaceChildren(...doubts.filter(Boolean).map((doubt) => html("li", {}, doubt)));
+  const doubts = [[null, view.tables], ...view.doubts, [null, !entry.flags.includes("no_spine") && score.reason]];
+  byId("doubts").replaceChildren(...doubts.filter(([, text]) => text).map(([flag, text]) => doubt(flag, text, film)));
   byId("deposits").replaceChildren(...deposits.map(deposit));
+}
+
+function doubt(flag, text, film) {
+  const show = html("button", { "data-command": "showCause", "data-value": JSON.stringify(flag) }, "Show");
+  return html("li", {}, html("p", {}, text), film?.causes?.[flag] ? show : "");
 }
 
 let pictured = {}; // the last deposit's pictures, so that they do not blink at each edit
@@ -52,8 +44,9 @@ export async function pointAtDeposit({ entry, film }, index, scroll) {
   );
 }
 
-function aboutScore({ reviewed, aac24, aac24_automatic, aac24_low, aac24_high, aac8 }) {
+function aboutScore({ reviewed, aac24, aac24_automatic, aac24_low, aac24_high, aac8 }, graded) {
   return [
+    Object.keys(graded).length && "graded by hand",
     aac24_low !== aac24_high && `90% interval ${aac24_low} to ${aac24_high}`,
     reviewed && aac24 !== aac24_automatic && `the model said ${aac24_automatic ?? "nothing"}`,
     Number.isInteger(aac8) && `AAC-8: ${aac8}`,
@@ -75,33 +68,10 @@ function facts({ film, score, warnings, data }) {
     .join("\n");
 }
 
-// The spine's column stands on its own side.
-function cells({ film, score }) {
-  const inOrder = (row) => html("tr", {}, ...(film?.anterior === "right" ? row.reverse() : row));
-  const rows = LEVELS.map((level, index) => {
-    const grades = WALLS.map((wall) => {
-      const grade = score[`${level}_${wall}`] ?? "?";
-      return html("td", { "data-cell": `${level}_${wall}`, "data-grade": grade }, String(grade));
-    });
-    const button = html(
-      "button",
-      {
-        "data-level": level,
-        "aria-pressed": Boolean(film?.unreadable.includes(level)),
-        title: `Mark ${level} unreadable, or readable again (${index + 1})`,
-      },
-      level,
-    );
-    return inOrder([...grades, html("th", {}, button)]);
-  });
-  const titles = ["Anterior", "Posterior", ""].map((title) => html("th", {}, title));
-  return [inOrder(titles), ...rows];
-}
-
 function deposit({ number, level, wall, length_mm, probability, votes }, index) {
   const place = [[level, wall].filter(Boolean).join(" "), length_mm && `${length_mm.toFixed(0)} mm long`];
   const reasons = [
-    probability ? `probability ${probability.toFixed(2)}` : "drawn or cut by the reader",
+    probability ? `probability ${probability.toFixed(2)}` : "painted or cut by you",
     votes && `${votes[0]} of ${votes[1]} neighbours`,
   ];
   return html(

@@ -1,4 +1,4 @@
-// The mouse on the film: panning, zooming and windowing, dragging a corner, the brush, and placing a spine.
+// The mouse on the film: panning, zooming and windowing, dragging a point, the brush, and placing a spine.
 
 import { byId, say } from "./dom.js";
 
@@ -85,14 +85,14 @@ export class Tools {
     if (!pane || this.press) return;
     byId("stage").setPointerCapture(event.pointerId);
     const start = this.spot(event);
-    const { level, corner, deposit } = event.target.closest("[data-corner], [data-deposit]")?.dataset ?? {};
+    const { level, corner, handle, deposit } =
+      event.target.closest("[data-corner], [data-handle], [data-deposit]")?.dataset ?? {};
     let drag = event.button === 2 ? "window" : "pan";
-    if (event.button === 0 && !event.shiftKey && (this.isBrush || corner)) {
-      drag = this.isBrush ? "brush" : "corner";
+    if (event.button === 0 && !event.shiftKey && (this.isBrush || corner || handle)) {
+      drag = this.isBrush ? "brush" : "point";
       const points = [this.viewer.toFilm(start)];
-      this.draft = corner
-        ? { action: "move_corner", level, corner, points }
-        : { action: this.tool, radius: this.radius, points };
+      if (this.isBrush) this.draft = { action: this.tool, radius: this.radius, points };
+      else this.draft = handle ? { action: "move_line", handle, points } : { action: "move_corner", level, corner, points };
     }
     this.press = { pane, start, last: start, drag, deposit, hasMoved: false };
     if (drag === "brush") this.actions.redraw();
@@ -114,7 +114,7 @@ export class Tools {
     this.at = at;
     if (press.drag === "pan") viewer.pan(dx, dy);
     if (press.drag === "window") viewer.moveWindow(dx * WINDOW_PER_PIXEL, dy * WINDOW_PER_PIXEL);
-    if (press.drag === "corner") this.draft.points = [at];
+    if (press.drag === "point") this.draft.points = [at];
     if (press.drag === "brush") this.draft.points.push(at);
     this.actions.redraw();
   }
@@ -122,7 +122,7 @@ export class Tools {
   released(event) {
     const { press, draft } = this;
     this.press = null;
-    if (press?.drag === "brush" || press?.drag === "corner") {
+    if (press?.drag === "brush" || press?.drag === "point") {
       this.draft = null;
       if (press.drag === "brush" || press.hasMoved) this.actions.edit(draft);
       this.actions.redraw();

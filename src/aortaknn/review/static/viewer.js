@@ -17,22 +17,22 @@ export class Viewer {
   scale = 1;
   isEven = false;
 
-  constructor(drawOverlay) {
-    this.drawOverlay = drawOverlay;
-    this.pane = byId("marked");
+  // `drawn` is called after each drawing.
+  constructor(pane, drawn) {
+    Object.assign(this, { pane, drawn });
     this.crop = document.createElement("canvas");
     new ResizeObserver(() => (this.fitted ? this.fit(this.fitted) : this.changed())).observe(this.pane);
-    for (const slider of ["window", "level"]) byId(slider).addEventListener("input", () => this.windowed());
   }
 
-  show(film, pixels) {
-    Object.assign(this, { film, stored: pixels });
-    this.resetWindow();
-  }
-
-  toggleEven() {
-    this.isEven = !this.isEven;
-    this.resetWindow();
+  // The window and level count from the greys of this film's own band, so two exposures look alike.
+  show(film, stored, isEven = this.isEven) {
+    Object.assign(this, { film, stored, isEven });
+    const [low, high] = film?.greys ?? [];
+    this.middle = (low + high) / 2;
+    this.span = Math.max(high - low, 1) * (isEven ? EVENED_SPAN : 1);
+    const positive = film?.inverted ? stored.map((grey) => GREYS - 1 - grey) : stored;
+    this.pixels = film && isEven ? evened(positive, film, this.middle) : positive;
+    this.windowed();
   }
 
   // How much taller than wide a pixel is.
@@ -87,14 +87,10 @@ export class Viewer {
     this.pan(at[0] - x, at[1] - y);
   }
 
-  resetWindow() {
-    const [low, high] = this.film?.greys ?? [];
-    this.middle = (low + high) / 2;
-    this.span = Math.max(high - low, 1) * (this.isEven ? EVENED_SPAN : 1);
-    const positive = this.film?.inverted ? this.stored.map((grey) => GREYS - 1 - grey) : this.stored;
-    this.pixels = this.film && this.isEven ? evened(positive, this.film, this.middle) : positive;
+  // `shown` is what `show` takes.
+  resetWindow(...shown) {
     byId("window").value = byId("level").value = 0;
-    this.windowed();
+    this.show(...(shown.length ? shown : [this.film, this.stored]));
   }
 
   moveWindow(wider, higher) {
@@ -106,6 +102,7 @@ export class Viewer {
   // DICOM's sigmoid window: greys are spent on the band, and run out softly in the bone.
   windowed() {
     if (!this.film) return this.changed();
+    this.controls = [byId("window").value, byId("level").value].join();
     const width = this.span * 2 ** byId("window").valueAsNumber;
     const level = this.middle + (this.span / 2) * byId("level").valueAsNumber;
     this.colours = new Uint32Array(GREYS);
@@ -122,16 +119,11 @@ export class Viewer {
   draw() {
     cancelAnimationFrame(this.due);
     this.due = null;
-    const [plain, marked] = ["plain", "marked"].map((id) => byId(id).querySelector("canvas"));
-    for (const canvas of [plain, marked]) {
-      canvas.width = this.pane.clientWidth * devicePixelRatio;
-      canvas.height = this.pane.clientHeight * devicePixelRatio;
-    }
-    if (this.film && marked.width && marked.height) {
-      this.paint(marked.getContext("2d"));
-      if (!byId("plain").hidden) plain.getContext("2d").drawImage(marked, 0, 0);
-    }
-    this.drawOverlay();
+    const canvas = this.pane.querySelector("canvas");
+    canvas.width = this.pane.clientWidth * devicePixelRatio;
+    canvas.height = this.pane.clientHeight * devicePixelRatio;
+    if (this.film && canvas.width && canvas.height) this.paint(canvas.getContext("2d"));
+    this.drawn(canvas);
   }
 
   // Only what is in view is windowed, averaged down to about the screen's resolution.
