@@ -71,6 +71,7 @@ def tags(id, study=None, **others):
         ([tags(id, "1.1") for id in "787"], [ONE, TWO, ONE]),
         ([tags("", "1.1"), "7", "8", tags("7", "1.1")], [ONE, ONE, TWO, ONE]),
         ([tags("7", IssuerOfPatientID=issuer) for issuer in "ABA"], [ONE, TWO, ONE]),
+        ([tags("7", PatientName=name, PatientSex=sex) for name, sex in ("AF", "BM", "AF")], [ONE, TWO, ONE]),
         ([tags("7", IssuerOfPatientID="A"), "8", "7"], [ONE, TWO, ONE]),
     ],
 )
@@ -107,7 +108,7 @@ def test_a_study_without_patients_goes_by_the_headers_in_any_order(films, blank)
         write_sheet(**dict.fromkeys(order, blank))
         study = plan()
         assert list(study.folds.values()) == [["a", "c"], ["b"], ["d"]]
-        assert study.own_columns["c"] == [("patient", ONE)] and "are: 'd'." in study.warnings[0]
+        assert study.patients("ac") == ["a", "a"] and "are: 'd'." in study.warnings[0]
 
 
 def test_the_headers_find_a_patient_on_both_sides_of_a_split(films):
@@ -121,7 +122,7 @@ def test_the_headers_find_a_patient_on_both_sides_of_a_split(films):
 def test_an_applied_model_needs_patients_only_for_judged_films(films, monkeypatch):
     films(a="9", b="7", c="9")
     write_sheet(a="", b="", c="")
-    assert plan(model="bundled").patients("abc") == [ONE, TWO, ONE]
+    assert plan(model="bundled").patients("abc") == ["a", "b", "a"]
     monkeypatch.setattr("aortaknn.io.dicom.header_of", lambda path: pytest.fail("a header was read"))
     for patient in ("", "p"):
         Path("samples.csv").write_text(f"id,image,patient\na,images/a,{patient}\nc,images/c,\n")
@@ -172,7 +173,7 @@ def test_evaluate_goes_by_the_tables_or_else_the_headers(tmp_path, monkeypatch):
 
     predict(None, sheet("empty.csv", ["", "", ""]), "out", cores=1)
     assert "patient column" not in "".join(evaluate("out", "empty.csv").warnings)
-    assert compared() == [ONE, TWO, ONE]
+    assert compared() == ["a", "b", "a"]
     assert len(predict(None, sheet("half.csv", ["p", "q", "#N/A"]), "out", cores=1).scores) == 3
     assert read_table("out/tables/scores.csv")["patient"].astype(object).fillna("").tolist() == ["p", "q", ""]
     for truth in ("half.csv", "empty.csv"):

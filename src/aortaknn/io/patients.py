@@ -1,27 +1,21 @@
 """Which films are of one person, by their DICOM headers or by what tables call them.
 
 In doubt films are joined: strangers in one fold do no harm, but one person in two flatters every figure.
+Change over time needs the opposite, which is `identity.people`.
 """
 
 import re
 from collections.abc import Collection, Hashable, Iterable, Mapping
-from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 from aortaknn._base.errors import InputError
-from aortaknn.io.guards import reading
-from aortaknn.io.kinds import kind_of
+from aortaknn.io.identity import MOST_FILMS_OF_ONE, Person, are_strangers, identity_at
 from aortaknn.io.names import folded, listing
-from aortaknn.io.tags import text
 
 CODE = re.compile(r"patient-\d{3,}")
 
-_OF_A_PERSON = ("PatientID", "PatientName", "PatientBirthDate", "PatientSex")
-_PLACEHOLDER = re.compile(
-    r"(ANON(YM[A-Z]*)?|DEIDENTIFIED|REMOVED|REDACTED|UNKNOWN|NONE|NULL|NA|NO|X+|0+)?(PATIENT)?(ID)?"
-)
-_MOST_FILMS_OF_ONE = 10  # a cohort with more is of several people, whatever its headers say
+_OF_A_PERSON = ("number", "name", "born", "sex")
 
 
 class UnnamedPatientsError(InputError):
@@ -37,9 +31,11 @@ def header_patients(
 ) -> tuple[dict[str, str], list[str]]:
     """From id → image: (id → patient, the ids of the films that no PatientID or name accounts for).
 
-    Every film has a patient, or none has if nothing is known. It is that of a `named` film of the same
-    person, or else a code. Codes are counted in the order of the films' ids, so they reveal no header.
+    Every film has a patient, or none has if nothing is known. It goes by the id of its first film, which
+    cannot pass for a code in scores.csv. For a sheet, with the films already `named` in it, it is that of a
+    named film of the same person, or else a code. Codes are counted in the order of the films' ids.
     """
+    is_for_sheet = named is not None
     named, (people, examinations) = named or {}, _identities(images)
     groups = joined(images, [*people.items(), *examinations.items()])
     if not (named or people or len(groups) < len(images)):
@@ -48,7 +44,8 @@ def header_patients(
     codes = (code for number in count(1) if (code := patient_code(number)) not in taken)
     patients, unknown = dict[str, str](), list[str]()
     for films in groups:
-        patients |= dict.fromkeys(films, next((named[id] for id in films if id in named), "") or next(codes))
+        own = next((named[id] for id in films if id in named), "")
+        patients |= dict.fromkeys(films, own or (next(codes) if is_for_sheet else films[0]))
         unknown += [] if any(id in people or id in named for id in films) else films
     return patients | dict(named), unknown
 
@@ -81,37 +78,29 @@ def all_named(ids: Collection[str], patients: Mapping[str, str]) -> bool:
     return not unnamed
 
 
-def _identities(images: Mapping[str, str]) -> tuple[dict[str, tuple[str, str]], dict[str, str]]:
-    """Each film's (PatientID, issuer), and its StudyInstanceUID, where these are no placeholders."""
-    headers = {id: tags for id, image in images.items() if (tags := _tags(Path(image)))}
-    are_several = len(headers) > _MOST_FILMS_OF_ONE or any(
-        len({tags[name] for tags in headers.values()} - {""}) > 1 for name in _OF_A_PERSON
+def _identities(images: Mapping[str, str]) -> tuple[dict[str, int], dict[str, str]]:
+    """Each film's person, as a number, and its StudyInstanceUID, where these are no placeholders."""
+    headers = {id: found for id, image in images.items() if (found := identity_at(Path(image)))}
+    are_several = len(headers) > MOST_FILMS_OF_ONE or any(
+        len({getattr(one.person, fact) for one in headers.values()} - {"", None}) > 1 for fact in _OF_A_PERSON
     )
-    people = {
-        id: (tags["PatientID"].lstrip("0"), tags["IssuerOfPatientID"])  # systems pad a number differently
-        for id, tags in headers.items()
-        if not _PLACEHOLDER.fullmatch(re.sub(r"[\W_]", "", tags["PatientID"]))
-    }
-    unissued = {number for number, issuer in people.values() if not issuer}  # it may be any issuer's
-    people = {id: (number, "" if number in unissued else issuer) for id, (number, issuer) in people.items()}
-    if are_several and len(people) == len(headers) and len(set(people.values())) == 1:
+    by_number: dict[str, dict[Person, list[str]]] = {}
+    for id, one in headers.items():
+        if one.person.number:  # systems pad a number differently
+            by_number.setdefault(one.person.number.lstrip("0"), {}).setdefault(one.person, []).append(id)
+    marks: list[tuple[str, Hashable]] = []
+    for films_of in by_number.values():
+        for person, ids in films_of.items():
+            marks += [(id, person) for id in ids]
+            marks += [(ids[0], other) for other in films_of if not are_strangers(person, other)]
+    groups = joined({id for id, _ in marks}, marks)
+    people = {id: number for number, ids in enumerate(groups) for id in ids}
+    if are_several and len(people) == len(headers) and len(groups) == 1:
         people = {}
-    examinations = {id: tags["StudyInstanceUID"] for id, tags in headers.items()}
+    examinations = {id: one.study for id, one in headers.items()}
     if (are_several or len(headers) == len(images)) and len(set(examinations.values())) == 1:
         examinations = {}
     return people, {id: uid for id, uid in examinations.items() if uid}
-
-
-def _tags(path: Path) -> dict[str, str]:
-    with suppress(InputError), reading(path):  # a damaged film fails later, by name
-        if kind_of(path) == "DICOM":
-            from aortaknn.io.dicom import header_of
-
-            dataset = header_of(path)
-            return {
-                tag: text(dataset, tag) for tag in (*_OF_A_PERSON, "IssuerOfPatientID", "StudyInstanceUID")
-            }
-    return {}
 
 
 def joined(ids: Iterable[str], marks: Iterable[tuple[str, Hashable]]) -> list[list[str]]:

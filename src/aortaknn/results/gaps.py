@@ -21,8 +21,8 @@ def visit_warnings(folder: ResultsFolder, films: Sequence[FilmSummary]) -> list[
         "such as ANONYMOUS is no one's. Give them a `patient` in a sheet.": [
             film.id for film in films if is_over_time and film.id not in known and not film.failure
         ],
-        "These have a PatientID in common, but their hospitals, names, births or sexes do not show them to "
-        "be one person, so they were kept apart: {}. To join any, give their films one `patient` in a sheet.": (
+        "These share a PatientID, but their hospitals, names, births or sexes leave doubt that they are one "
+        "person, so they were kept apart: {}. To join any, give their films one `patient` in a sheet.": (
             _namesakes(register, films)
         ),
         "These patients have films whose visit is not known, and which are in no change: {}. A date is "
