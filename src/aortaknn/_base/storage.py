@@ -18,6 +18,7 @@ from aortaknn._base.archives import opened
 from aortaknn._base.errors import FULL_DISK, SCRATCH_PREFIX, InputError
 
 StrPath = str | os.PathLike[str]
+PARTIAL = ".partial-"  # begins the name of a file that is being written
 
 
 @contextmanager
@@ -26,7 +27,7 @@ def replacing(path: StrPath) -> Iterator[Path]:
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
     # A fixed name, so that a restart overwrites what a killed job left.
-    scratch = target.with_name(f".partial-{target.name}")
+    scratch = target.with_name(PARTIAL + target.name)
     try:
         yield scratch
         with scratch.open("rb+") as written:

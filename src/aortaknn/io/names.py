@@ -1,5 +1,6 @@
 """Ids as file names."""
 
+import hashlib
 import re
 import unicodedata
 from collections import defaultdict
@@ -16,6 +17,12 @@ def file_token(id: str) -> str:
     if _DEVICE_ON_WINDOWS.fullmatch(id):
         return f"%{ord(id[0]):X}{id[1:]}"
     return quote(id, safe="").replace(".", "%2E").replace("~", "%7E")
+
+
+def fold_without(patient: str) -> str:
+    """Its name. Patients may be long, or differ by case alone, and Slurm would expand a `%` in a log's path."""
+    plain = "".join(letter if file_token(letter) == letter else "_" for letter in patient[:12])
+    return f"without-{plain}-{hashlib.sha256(patient.encode()).hexdigest()[:6]}"
 
 
 def printable(text: str) -> str:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Collection, Iterable
 
 from aortaknn._base.errors import InputError
-from aortaknn.io import file_token
+from aortaknn.io.names import fold_without
 
 SPLIT = "split"
 _MOST_SIDE_FOLDS = 5
@@ -18,7 +18,7 @@ def cross_validation(
     """Patient → fold. Those with masks are dealt first, so that readings never change the paper's folds."""
     patients = {*masked, *graded}
     if not isinstance(folds, int):
-        return {patient: f"without-{_short_token(patient)}" for patient in patients}
+        return {patient: fold_without(patient) for patient in patients}
     if folds > len(patients):
         truth = "a mask or a reading" if graded else "a mask"
         raise InputError(
@@ -45,12 +45,6 @@ def batches(films: Iterable[str]) -> dict[str, list[str]]:
         if may_end or len(made[-1]) == _BATCH_FILMS[1]:
             made.append([])
     return {_digest(batch[0])[:10]: batch for batch in made if batch}
-
-
-def _short_token(patient: str) -> str:
-    """Patients may be long, or differ by case alone. Slurm would expand a `%` in a log's path."""
-    plain = "".join(letter if file_token(letter) == letter else "_" for letter in patient[:12])
-    return f"{plain}-{_digest(patient)[:6]}"
 
 
 def _digest(text: str) -> str:

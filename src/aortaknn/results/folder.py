@@ -6,6 +6,7 @@ claims it, or to a *part* such as the report, whose receipt does.
 """
 
 import dataclasses
+import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +16,7 @@ from msgspec.structs import replace
 
 from aortaknn._base.digests import digest
 from aortaknn._base.errors import InputError
-from aortaknn._base.storage import StrPath, plain, real, scratch_folder, unlimited
+from aortaknn._base.storage import StrPath, plain, real, replacing, scratch_folder, unlimited
 from aortaknn.io import file_token
 from aortaknn.io.names import printable
 from aortaknn.io.sheet import OwnColumns
@@ -39,9 +40,13 @@ class ResultsFolder:
         if converts:
             upgrade(self.outputs, self.custody, self.lock)
 
-    def refuse_unfinished(self) -> None:
+    @property
+    def is_unfinished(self) -> bool:
         """A study whose run has not got to its scores may hold records of two sets of settings."""
-        if (stamp := self.outputs.stamp("scores")).parent.exists() and not stamp.exists():
+        return (stamp := self.outputs.stamp("scores")).parent.exists() and not stamp.exists()
+
+    def refuse_unfinished(self) -> None:
+        if self.is_unfinished:
             raise InputError(
                 f"the study in {plain(self.outputs.root)} has unfinished scores. Run it to its end."
             )
@@ -158,6 +163,16 @@ class ResultsFolder:
                 staged.root, earlier.files, new, lambda both: replace(earlier, files=both).save(path)
             )
             Receipt(new, made_from).save(path)
+
+    def amend(self, name: str, content: bytes) -> None:
+        """Change one file. If it was a part's, it stays so."""
+        path = self.outputs.root / name
+        for part in self.outputs.parts:
+            if name in (receipt := self.receipt(part)).files and not self.custody.is_users(path, receipt.files):
+                receipt.files[name].append(hashlib.sha256(content).hexdigest())
+                receipt.save(self.outputs.receipt(part))
+        with replacing(path) as scratch:
+            scratch.write_bytes(content)
 
     def retire(self, part: str) -> None:
         """Set an outdated part aside."""

@@ -26,6 +26,8 @@ class Outputs:
 
         self.private = root / "private"  # all that a header says of who and when
         self.register, self.key = self.private / "register.json", self.private / "key.csv"
+        self.export_codes, self.export_key = self.private / "export.json", self.private / "export_key.csv"
+        self.removal = self.private / "removal.json"  # only until it is finished
 
         self.settings = provenance / "config.yaml"
         self.versions = provenance / "versions.txt"
@@ -159,8 +161,7 @@ class Outputs:
                 *self.study_files,
                 self.left_out,
                 self.lock,
-                self.register,
-                self.key,
+                *(self.register, self.key, self.export_codes, self.export_key, self.removal),
                 *map(self.stamp, self.parts),
             ),
             *(path for film in films for path in (*self.film_files(film), *self.annotations(film))),

@@ -115,6 +115,11 @@ class LeftOutFile(Struct):
     same_as: str | None = None  # the id of the film that stands for it
     is_unread: bool = False  # it could not be looked into, and may hold films
 
+    @property
+    def path(self) -> str:
+        """A `stored_path`."""
+        return f"{self.folder}/{self.name}".removeprefix("./")
+
 
 class LeftOutFiles(Stored):
     files: list[LeftOutFile] = []

@@ -1,0 +1,1 @@
+"""`remove`: taking a patient or a film out of a folder of results."""

@@ -1,0 +1,1 @@
+"""`export`: a copy of the results that identifies nobody."""
