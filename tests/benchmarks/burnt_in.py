@@ -26,12 +26,19 @@ def with_text(pixels, random):
         "blur": random.choice([0, 0, 0.8]),
         "degrees": random.choice([0, 0, 0, 90, 180, 3]),
     }
-    font = ImageFont.truetype(f"{matplotlib.get_data_path()}/fonts/ttf/{random.choice(FACES)}.ttf", how["size"])
+    font = ImageFont.truetype(
+        f"{matplotlib.get_data_path()}/fonts/ttf/{random.choice(FACES)}.ttf", how["size"]
+    )
     words = random.choice(TEXTS)
     label = Image.new("L", (int(font.getlength(words)) + 8, 2 * how["size"]))
     ImageDraw.Draw(label).text((4, 4), words, 255, font)
     label = label.rotate(how["degrees"], Image.Resampling.BILINEAR, expand=True)
-    cover = np.asarray(label.filter(ImageFilter.GaussianBlur(float(how["blur"]))))[: len(pixels), : pixels.shape[1]] / 255
+    cover = (
+        np.asarray(label.filter(ImageFilter.GaussianBlur(float(how["blur"]))))[
+            : len(pixels), : pixels.shape[1]
+        ]
+        / 255
+    )
     top, left = (random.integers(room + 1) for room in np.subtract(pixels.shape, cover.shape))
     burnt = pixels.copy()
     under = burnt[top : top + cover.shape[0], left : left + cover.shape[1]]

@@ -18,6 +18,7 @@ _COMMANDS = {
     "predict": "score films",
     "evaluate": "compare the scores with readers' grades or with masks",
     "review": "check and correct scored films in your browser",
+    "export": "write a copy of the results that identifies nobody",
     "remove": "take a patient or a film out of the results",
     "train": "make the bundled files again",
 }

@@ -33,7 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action=_Once,
         help="as in tables/scores.csv or in an exported copy, or the PatientID of their films",
     )
-    whom.add_argument("--film", metavar="ID", action=_Once, help="as in tables/scores.csv or in an exported copy")
+    whom.add_argument(
+        "--film", metavar="ID", action=_Once, help="as in tables/scores.csv or in an exported copy"
+    )
     parser.add_argument("--yes", action="store_true", help="do not ask first")
 
 
@@ -41,7 +43,11 @@ class _Once(argparse.Action):
     """Otherwise the second would silently take the first one's place."""
 
     def __call__(
-        self, parser: argparse.ArgumentParser, given: argparse.Namespace, value: object, option: str | None = None
+        self,
+        parser: argparse.ArgumentParser,
+        given: argparse.Namespace,
+        value: object,
+        option: str | None = None,
     ) -> None:
         if getattr(given, self.dest) is not None:
             parser.error(f"give {option} once, and run the command again for the next")

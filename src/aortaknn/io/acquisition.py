@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 DXA = "DXA"
 
-_RADIOGRAPHY = ("CR", "DX", "DR", "RG", "RF", "XA", "OT")  # only a fixed word may reach a table
+RADIOGRAPHY = ("CR", "DX", "DR", "RG", "RF", "XA", "OT")  # only a fixed word may reach a table
 # Hologic has made other machines, and GE's Discovery is a radiography room.
 _DENSITOMETER = re.compile(
     r"LUNAR|PRODIGY|\bDPX|\bQDR|HOLOGIC.*(HORIZON|DISCOVERY|DELPHI|EXPLORER|APEX)|NORLAND|MEDILINK|STRATOS"
@@ -68,7 +68,7 @@ def modality_of(dataset: "Dataset") -> str | None:
     is_densitometer = _DENSITOMETER.search(machine) or (stated == "OT" and "HOLOGIC" in machine)
     if is_dxa(stated) or is_densitometer or _DENSITOMETRY.search(described):
         return DXA
-    return stated if stated in _RADIOGRAPHY else None
+    return stated if stated in RADIOGRAPHY else None
 
 
 def is_dxa(modality: str | None) -> bool:

@@ -23,17 +23,19 @@ _BLOCK, _OVER_GRAIN = 48, 5.0
 _FEWEST_LETTERS = 4  # a side marker has fewer
 
 
-def header_tells_of_text(path: Path) -> bool:
+def header_tells_of_text(image: str) -> bool:
     """It says so, or the image is a scanned film or a copy of a screen and it does not deny it."""
     from aortaknn.io.dicom import header_of
 
-    with reading(path):
+    with reading(path := Path(image)):
         if kind_of(path) != "DICOM":
             return False
         dataset = header_of(path)
     if stated := text(dataset, "BurnedInAnnotation"):
         return stated != "NO"
-    return text(dataset, "ConversionType") in ("DF", "DV", "SD", "SI") or "SCREEN" in text(dataset, "ImageType")
+    return text(dataset, "ConversionType") in ("DF", "DV", "SD", "SI") or "SCREEN" in text(
+        dataset, "ImageType"
+    )
 
 
 def shows_text(pixels: np.ndarray) -> bool:
@@ -62,12 +64,16 @@ def _grain(strokes: np.ndarray) -> np.ndarray:
 def _has_line(strokes: np.ndarray, floor: np.ndarray, contrast: float) -> bool:
     labels, count = ndimage.label(strokes > contrast, np.ones((3, 3)))
     areas = np.bincount(labels.ravel())
-    cores = np.bincount(labels[(strokes > _PEAK_OVER_OUTLINE * contrast) & (strokes > floor)], minlength=count + 1)
+    cores = np.bincount(
+        labels[(strokes > _PEAK_OVER_OUTLINE * contrast) & (strokes > floor)], minlength=count + 1
+    )
     is_sharp = (cores >= 0.45 * areas) & (areas >= _LETTER_HEIGHT[0])
     is_sharp[0] = False
     marks = (np.cumsum(is_sharp) * is_sharp)[labels]
     boxes = ndimage.find_objects(marks)
-    across = [(rows, columns, marks[rows, columns] == number) for number, (rows, columns) in enumerate(boxes, 1)]
+    across = [
+        (rows, columns, marks[rows, columns] == number) for number, (rows, columns) in enumerate(boxes, 1)
+    ]
     down = [(columns, rows, ink.T) for rows, columns, ink in across]
     return any(_longest_line(found) >= _FEWEST_LETTERS for found in (across, down))
 

@@ -168,7 +168,9 @@ class ResultsFolder:
         """Change one file. If it was a part's, it stays so."""
         path = self.outputs.root / name
         for part in self.outputs.parts:
-            if name in (receipt := self.receipt(part)).files and not self.custody.is_users(path, receipt.files):
+            if name in (receipt := self.receipt(part)).files and not self.custody.is_users(
+                path, receipt.files
+            ):
                 receipt.files[name].append(hashlib.sha256(content).hexdigest())
                 receipt.save(self.outputs.receipt(part))
         with replacing(path) as scratch:

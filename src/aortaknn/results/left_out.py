@@ -19,7 +19,8 @@ COLUMNS = ("file", "reason", "same_as", "folder")
 
 def left_out_rows(folder: ResultsFolder) -> list[Row]:
     return [
-        asdict(one) | {"file": unquote(one.name), "folder": unquote(one.folder)} for one in stored_left_out(folder)
+        asdict(one) | {"file": unquote(one.name), "folder": unquote(one.folder)}
+        for one in stored_left_out(folder)
     ]
 
 

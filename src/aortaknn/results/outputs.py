@@ -28,6 +28,7 @@ class Outputs:
         self.register, self.key = self.private / "register.json", self.private / "key.csv"
         self.export_codes, self.export_key = self.private / "export.json", self.private / "export_key.csv"
         self.removal = self.private / "removal.json"  # only until it is finished
+        self.copy_receipt = root / ".exported.json"  # only a shared copy has one
 
         self.settings = provenance / "config.yaml"
         self.versions = provenance / "versions.txt"
@@ -156,6 +157,7 @@ class Outputs:
         if not (self.scores.exists() or self.index.exists() or self.settings.exists()):
             return set()
         films = [path.stem for name in (self.map, self.record) for path in self.existing(name("*"))]
+        films += [path.stem for path in self.existing(self.overlay("*")) if self.copy_receipt.exists()]
         kept = [self.outdated, self.logs, self.settings.parent] + [
             self.review.folder
         ] * self.review.readings.is_dir()

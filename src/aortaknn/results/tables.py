@@ -73,7 +73,7 @@ def write_tables(folder: ResultsFolder, films: Sequence[FilmSummary], register: 
 
 
 def _write_changes(path: Path, patients: Sequence[Patient], by: str | None, noted: Sequence[str]) -> None:
-    titles = _free_titles((by,), CHANGE_COLUMNS) if by else []
+    titles = free_titles((by,), CHANGE_COLUMNS) if by else []
     with writing_rows(path, [*CHANGE_COLUMNS, *titles, *noted]) as write:
         for patient in patients:
             own = {titles[0]: patient.group(by)} if by else {}
@@ -83,12 +83,12 @@ def _write_changes(path: Path, patients: Sequence[Patient], by: str | None, note
 
 def _own_cells(film: FilmSummary) -> Row:
     columns = [(title, cell) for title, cell in film.columns if title.casefold() not in _MERGED]
-    titles = _free_titles(tuple(title for title, _ in columns))
+    titles = free_titles(tuple(title for title, _ in columns))
     return dict(zip(titles, (cell for _, cell in columns), strict=True))
 
 
 @cache
-def _free_titles(titles: tuple[str, ...], ours: tuple[str, ...] = SCORE_COLUMNS) -> list[str]:
+def free_titles(titles: tuple[str, ...], ours: tuple[str, ...] = SCORE_COLUMNS) -> list[str]:
     """A title that is taken, in any case of letters, gets a prefix."""
     taken, free = {name.casefold() for name in (*ours, "data")}, []
     for title in titles:

@@ -84,7 +84,9 @@ class Census:
 
     def of_patient(self, name: str) -> Removal:
         name = next((own for own, code in read_codes(self.folder).patients.items() if code == name), name)
-        named = {id for id, film in self.films.items() if film.patient and folded(film.patient) == folded(name)}
+        named = {
+            id for id, film in self.films.items() if film.patient and folded(film.patient) == folded(name)
+        }
         ids = named or set(self._register.films_of(name))
         number = name.strip().upper()
         if others := {
@@ -136,7 +138,9 @@ class Census:
         ids = sorted({*asked, *earlier})
         own, rest = [self.films[id] for id in ids], [self.films[id] for id in self.films.keys() - ids]
         gone = patients - {film.patient for film in rest} - {""}
-        numbers = (numbers | {film.person.number for film in own}) - {film.person.number for film in rest} - {""}
+        numbers = (
+            (numbers | {film.person.number for film in own}) - {film.person.number for film in rest} - {""}
+        )
         names = {film.person.name for film in own} - {film.person.name for film in rest} - {""}
         folds = {film.held_out_as for film in own} - {film.held_out_as for film in rest} - {""}
         images = {path for film in own for path in film.images}
@@ -148,7 +152,9 @@ class Census:
             touched=sorted(patients - {""}),
             folds=sorted(map(fold_without, folds)),
             header_text=sorted(numbers | names),
-            digests=sorted(filter(None, {*map(id_digest, ids), *(one for film in own for one in film.digests)})),
+            digests=sorted(
+                filter(None, {*map(id_digest, ids), *(one for film in own for one in film.digests)})
+            ),
             checksums=sorted({one for film in own for one in film.read} | self._trained_from(ids)),
             images=sorted(images),
             inputs=sorted({*images, *(path for film in own for path in film.inputs)} - shared),

@@ -56,7 +56,10 @@ class Mentions:
 
     def held_by(self, path: Path) -> bool:
         if path.suffix == ".npz":
-            with suppress(ValueError, OSError, zipfile.BadZipFile), np.load(path, allow_pickle=False) as arrays:
+            with (
+                suppress(ValueError, OSError, zipfile.BadZipFile),
+                np.load(path, allow_pickle=False) as arrays,
+            ):
                 texts = (str(text) for one in arrays.values() if one.dtype.kind == "U" for text in one.flat)
                 quoted = [json.dumps(name) for name in self.owners]
                 return any(text in self.owners or any(one in text for one in quoted) for text in texts)
@@ -92,7 +95,9 @@ class Mentions:
         def pruned(value: Any) -> Any:
             if isinstance(value, dict):
                 return {key: pruned(item) for key, item in value.items()}
-            return [pruned(item) for item in value if not is_theirs(item)] if isinstance(value, list) else value
+            return (
+                [pruned(item) for item in value if not is_theirs(item)] if isinstance(value, list) else value
+            )
 
         with suppress(ValueError):
             if json.dumps(rest := pruned(content := json.loads(text))) != json.dumps(content):

@@ -46,7 +46,9 @@ def remove(
     folder = ResultsFolder(root)
     out = folder.outputs
     if not (out.index.exists() or out.ledger.exists()):
-        raise InputError(f"{root} holds no results with their records. Name a folder that `predict` or a study wrote.")
+        raise InputError(
+            f"{root} holds no results with their records. Name a folder that `predict` or a study wrote."
+        )
     planned, _ = _plan(folder, patient, film)
     if not agrees(planned):
         return False
@@ -56,7 +58,9 @@ def remove(
         locks.enter_context(folder.lock)
         removal, census = _plan(folder, patient, film)
         if removal.ids != planned.ids:
-            raise InputError(f"Another run has changed {root} meanwhile. Nothing was removed. Run this again.")
+            raise InputError(
+                f"Another run has changed {root} meanwhile. Nothing was removed. Run this again."
+            )
         removal.save(out.removal)
         tell(_carry_out(census, removal))
         out.removal.unlink()
@@ -144,9 +148,9 @@ def _carry_out(census: Census, removal: Removal) -> Removed:
     if out.index.exists():  # first, so that no other command meets a film that is half gone
         index = folder.index()
         ids = [id for id in index.ids if id not in removal.ids]
-        Index(ids, [text for text in index.warnings if not mentions.are_in(text)], index.is_of_predictions).save(
-            out.index
-        )
+        Index(
+            ids, [text for text in index.warnings if not mentions.are_in(text)], index.is_of_predictions
+        ).save(out.index)
     for name in removal.files:
         (out.root / name).unlink(missing_ok=True)
     if register := load(out.register, Register):

@@ -98,7 +98,7 @@ def read_facts(folder: ResultsFolder, films: Sequence[FilmSummary]) -> Facts:
         settings,
         scores,
         measures,
-        _note(scores),
+        note_on(scores),
         readers if evaluation and readers.names else None,
         evaluation.get("training"),
         follow_up=FollowUp.of(read_patients(folder, films), grouping(folder)),
@@ -123,7 +123,7 @@ def is_independent(row: Row) -> bool:
     return str(row.get("independent")).lower() != "false"
 
 
-def _note(scores: list[Row]) -> str:
+def note_on(scores: list[Row]) -> str:
     """Several runs of `predict` may have filled the folder, each with its own note or none."""
     notes = dict.fromkeys(row.get("data") for row in scores)
     stated = "; ".join(str(note) for note in notes if note is not None)

@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -55,6 +55,17 @@ def write_report(
     noticed = [*folder.index().warnings, *warnings, *(text for film in films for text in film.warnings)]
     contents = _contents(folder.outputs, read_facts(folder, films), noticed)
     contents["left_out"] = left_out_rows(folder)
+    _write(contents, path)
+
+
+def write_shared_report(copy: Outputs, facts: Facts, withheld: Mapping[str, str]) -> None:
+    """Of nothing but these facts and the copy's own pictures. `withheld` says why a film has none."""
+    _write(
+        _contents(copy, facts, ()) | {"left_out": (), "is_shared": True, "withheld": withheld}, copy.report
+    )
+
+
+def _write(contents: Mapping[str, Any], path: Path) -> None:
     sections = [section for section in SECTIONS if contents[section.needs]]
     page = _templates().get_template("report.html").stream(contents, sections=sections)
     with replacing(path) as scratch:
@@ -118,6 +129,8 @@ def _templates() -> jinja2.Environment:
     environment.filters |= {"change_flag": CHANGE_FLAGS.get, "token": file_token}
     environment.globals |= {
         "say": wording,
+        "is_shared": False,
+        "withheld": {},
         "flag_meanings": FLAGS,
         "levels": VERTEBRAE,
         "fewest_patients": FEWEST_PATIENTS,

@@ -1,0 +1,65 @@
+"""A shared copy's overlays. Each is drawn anew from its film, since the folder's own show its id and margins."""
+
+from dataclasses import replace
+
+import numpy as np
+from PIL import Image
+
+from aortaknn._base.digests import checksums
+from aortaknn._base.errors import FILM_FAILURES
+from aortaknn.detector.locating import located
+from aortaknn.detector.pictures.overlay import draw_overlay
+from aortaknn.io import ReadOptions, file_token
+from aortaknn.io.burnt_in import header_tells_of_text, shows_text
+from aortaknn.io.maps import read_map
+from aortaknn.io.raw import read_row
+from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.records import FilmRecord, FilmSummary
+from aortaknn.scoring import score_film
+
+NO_SPINE = "it has no spine to crop to"
+NOT_THERE = "its image or map has moved or changed since it was scored"
+BY_HEADER = "its header suggests burnt-in text"
+BY_IMAGE = "its image seems to hold burnt-in text"
+
+
+def cropped_overlay(folder: ResultsFolder, record: FilmRecord, coded: FilmSummary) -> Image.Image | str:
+    """The picture, or why it is withheld."""
+    try:
+        return _drawn(folder, record, coded)
+    except (*FILM_FAILURES, OSError):
+        return NOT_THERE
+
+
+def _drawn(folder: ResultsFolder, record: FilmRecord, coded: FilmSummary) -> Image.Image | str:
+    if record.failure or not (record.corners and (source := record.source)):
+        return NO_SPINE
+    row = replace(source.row_in(folder.real_root), id=coded.id, landmarks=None, mask=None)
+    if checksums([row.image]).get(row.image, "") != record.image_checksum:
+        return NOT_THERE
+    if header_tells_of_text(row.image):
+        return BY_HEADER
+    raw = read_row(row, source.options, spacing_mm=source.spacing_mm, find_landmarks=source.find_landmarks)
+    flags = list(filter(None, record.score["flags"].split(";")))
+    if "metal" in flags or shows_text(raw.radiograph.pixels):
+        return BY_IMAGE
+    film = located(replace(raw, landmarks=np.array(record.corners)), source.options).film
+    if film.frame is None:
+        return NO_SPINE
+    probability = read_map(folder.outputs.map(file_token(record.id)), film.pixels.shape, row.image)
+    score = score_film(
+        film,
+        probability >= record.score["threshold"],
+        min_deposit_mm2=source.min_deposit_mm2,
+        category_cutoffs=source.category_cutoffs,
+        probability=probability,
+    )
+    usual = ReadOptions()  # the picture shows the region, and a user's own may be the whole film
+    band = film.frame.region(film.pixels.shape, usual.region_behind_mm, usual.region_ahead_mm)
+    if not (shown := film.region & band).any():
+        return NO_SPINE
+    film = replace(
+        film, region=shown, origins=replace(film.origins, landmarks=record.score.get("landmarks_source"))
+    )
+    ends = record.score.get("aac24_low"), record.score.get("aac24_high")
+    return draw_overlay(film, probability, score, coded.note, flags, ends, whole_film=False)
