@@ -48,6 +48,7 @@ class Outputs:
         self.deposits = tables / "deposits.csv"
         self.change = tables / "change.csv"
         self.visits_figure = figures / "visits"  # only the report holds it
+        self.readings = tables / "readings.csv"  # only after a review
         self.left_out = tables / "left_out.csv"  # only `predict` searches folders
         self.training_films = tables / "training_films.csv"
         self.annotated_scores = tables / "scores_annotated.csv"
@@ -165,6 +166,7 @@ class Outputs:
             *(
                 *self.study_files,
                 self.left_out,
+                self.readings,
                 self.lock,
                 *(self.register, self.key, self.export_codes, self.export_key, self.removal),
                 *map(self.stamp, self.parts),
@@ -239,10 +241,12 @@ class ReviewOutputs:
         self.folder = folder
         self.readings = folder / "corrections"
         self.sheet = folder / "samples.csv"
+        self.rules = folder / "rules.json"
         self.edit_lock = self.readings / ".edit.lock"
 
-    def reading(self, film: str) -> Path:
-        return self.readings / f"{film}.json"
+    def reading(self, film: str, reader_key: str = "") -> Path:
+        """A film's first reading has no key in its name. A token holds no dot."""
+        return self.readings / ".".join(filter(None, [film, reader_key, "json"]))
 
     def superseded(self, film: str, digest: str) -> Path:
         """A reading of an image that another has since replaced."""

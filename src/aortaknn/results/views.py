@@ -9,6 +9,7 @@ from aortaknn.io.cohort import mixed_plane_warnings
 from aortaknn.io.names import listing
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.gaps import visit_warnings
+from aortaknn.results.readings_table import finished_readings, readings_digest, write_readings_table
 from aortaknn.results.records import FilmSummary
 from aortaknn.results.register import keep_register, read_register
 from aortaknn.results.tables import write_tables
@@ -21,11 +22,15 @@ def update_tables(folder: ResultsFolder, films: Sequence[FilmSummary]) -> list[s
     """Returns what to warn of."""
     warnings = keep_register(folder, register := read_register(folder, films))
     write_tables(folder, films, register)
-    try:
-        if not folder.custody.is_input(folder.outputs.review.sheet):
-            write_training_sheet(folder, films)
-    except InputError as error:
-        warnings.append(f"The sheet of reviewed films is not up to date: {error}")
+    for title, path, write in (
+        ("table of readings", folder.outputs.readings, write_readings_table),
+        ("sheet of reviewed films", folder.outputs.review.sheet, write_training_sheet),
+    ):
+        try:
+            if not folder.custody.is_input(path):
+                write(folder, films)
+        except InputError as error:
+            warnings.append(f"The {title} is not up to date: {error}")
     return warnings
 
 
@@ -34,11 +39,12 @@ def update_report(folder: ResultsFolder, films: Sequence[FilmSummary]) -> list[s
     from aortaknn.results.report import write_report
 
     out, said = folder.outputs, []
-    if (evaluated := folder.receipt("evaluation").made_from) and evaluated != scores_digest(films):
+    scores, _, readings = (folder.receipt("evaluation").made_from or "").partition("+")
+    has_other_readings = readings and readings != readings_digest(finished_readings(folder, films))
+    if has_other_readings or (scores and scores != scores_digest(films)):
         folder.retire("evaluation")
-        said.append(
-            f"The scores or patients have changed, so the evaluation of {out.root} must be run again."
-        )
+        changed = "readings" if has_other_readings else "scores or patients"
+        said.append(f"The {changed} have changed, so the evaluation of {out.root} must be run again.")
     if not folder.custody.displaces and folder.custody.is_users(out.report, folder.receipt("report").files):
         return [*said, f"{out.report} is your own file, so no report was written."]
     with folder.publishing("report") as staged:
