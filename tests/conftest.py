@@ -78,5 +78,5 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if item.get_closest_marker("slow") and not config.getoption("--slow"):
             item.add_marker(pytest.mark.skip(reason="slow: add --slow"))
-        for fixture in {"opened", "training"} & set(item.fixturenames):
+        for fixture in {"opened", "training", "trial"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(fixture))

@@ -4,8 +4,10 @@ import pandas as pd
 import pydicom
 import pytest
 
-from aortaknn import load_model
+from aortaknn import load_model, predict
 from aortaknn.simulate import cohort_rows, write_film
+
+from .trial import ASHBY, BRANDT, review, write_export
 
 
 @pytest.fixture(scope="session")
@@ -55,3 +57,18 @@ def copy(cohort, tmp_path):
 @pytest.fixture(autouse=True)
 def _quickly(remembered_maps):
     pass
+
+
+@pytest.fixture(scope="session")
+def _scored_trial(cohort, tmp_path_factory):
+    home = tmp_path_factory.mktemp("trial")
+    write_export(cohort, home / "pacs")
+    predict(None, home / "pacs", home / "scored")
+    review(home / "scored", [ASHBY.id(1), BRANDT.id(0)])
+    return home
+
+
+@pytest.fixture
+def trial(_scored_trial, tmp_path):
+    """A folder with the hospital's export, `pacs`, and its reviewed results, `scored`."""
+    return shutil.copytree(_scored_trial, tmp_path / "trial")

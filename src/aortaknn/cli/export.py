@@ -10,18 +10,23 @@ from aortaknn.results.report.wording import counted
 from aortaknn.results.sharing.exporting import export
 
 _NOTES = """\
-The copy has report.html, overlays/, and the tables of scores, changes, deposits and readings. Films, patients
-and readers get random codes. The key is DIR/private/export_key.csv, so the same folder gives the same codes next
-time. The copy has days in place of dates, and no path, note, warning, map, explanation or evaluation. Visits
-keep names such as 2, V2, baseline or 12 months. If any has another name, all are numbered.
+The copy has report.html, overlays/, and the tables of scores, changes,
+deposits and readings. Films, patients and readers get random codes. The key
+is DIR/private/export_key.csv, so the same folder gives the same codes next
+time. The copy has days in place of dates, and no path, note, warning, map,
+explanation or evaluation. Visits keep names such as 2, V2, baseline or 12
+months. If any has another name, all are numbered.
 
-Each overlay is drawn again from its film, cropped to the spine and the aorta. It is withheld if the film is no
-longer where it was scored, if its header says that it has burnt-in text or was scanned or captured from a
-screen, if a line of print is seen anywhere in it, or if it has the flag `metal`. That search can miss faint or
-handwritten text, so look through the overlays before you send them.
+Each overlay is drawn again from its film, cropped to the spine and the aorta.
+It is withheld if the film is no longer where it was scored, if its header
+says that it has burnt-in text or was scanned or captured from a screen, if a
+line of print is seen anywhere in it, or if it has the flag `metal`. That
+search can miss faint or handwritten text, so look through the overlays before
+you send them.
 
-COPY must be new, empty or an earlier export, which is then replaced. If this command is interrupted, run it
-again. While you keep the key, the law may still count the copy as personal data.
+COPY must be new, empty or an earlier export, which is then replaced. If this
+command is interrupted, run it again. While you keep the key, the law may
+still count the copy as personal data.
 """
 
 

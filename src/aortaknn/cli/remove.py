@@ -13,13 +13,17 @@ from aortaknn.results.report.wording import counted
 
 _MOST_NAMED = 30
 _NOTES = """\
-Their maps, pictures, masks, corners, every reader's readings, work files and logs are deleted, also from
-outdated/ and private/. The tables and the report are written again without them. An evaluation or an experiment
-that rested on them is set aside without their rows and without its figures. This cannot be undone.
+Their maps, pictures, masks, corners, every reader's readings, work files and
+logs are deleted, also from outdated/ and private/. The tables and the report
+are written again without them. An evaluation or an experiment that rested on
+them is set aside without their rows and without its figures. This cannot be
+undone.
 
-Your films, sheets and own files are never deleted or changed, and nor is a trained model. You are told if the
-films are still where a run would find them, if a model in the folder learnt from them, and if any file there
-still names them. Let any run on the folder end first. If this command is interrupted, run it again.
+Your films, sheets and own files are never deleted or changed, and nor is a
+trained model. You are told if the films are still where a run would find
+them, if a model in the folder learnt from them, and if any file there still
+names them. Let any run on the folder end first. If this command is
+interrupted, run it again.
 """
 
 

@@ -20,7 +20,7 @@ def file_token(id: str) -> str:
 
 
 def fold_without(patient: str) -> str:
-    """Its name. Patients may be long, or differ by case alone, and Slurm would expand a `%` in a log's path."""
+    """Patients may be long, or differ by case alone. Slurm would expand a `%` in a log's path."""
     plain = "".join(letter if file_token(letter) == letter else "_" for letter in patient[:12])
     return f"without-{plain}-{hashlib.sha256(patient.encode()).hexdigest()[:6]}"
 

@@ -9,8 +9,8 @@ from aortaknn.results.change import CHANGE_COLUMNS, Patient, patients_of
 from aortaknn.results.consensus import consensus, reviewed_score
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.grouping import grouping
-from aortaknn.results.readings import REVIEW_COLUMNS
-from aortaknn.results.records import FilmSummary, Row
+from aortaknn.results.readings import REVIEW_COLUMNS, ReadingRecord, ReadingSummary
+from aortaknn.results.records import FilmRecord, FilmSummary, Row
 from aortaknn.results.register import Register, read_register
 from aortaknn.results.visits import VISIT_COLUMNS, places, visit_cells
 from aortaknn.scoring import CELLS
@@ -69,10 +69,17 @@ def write_tables(folder: ResultsFolder, films: Sequence[FilmSummary], register: 
         _write_changes(staged.change, patients_of(register, films, rows), grouping(folder), noted)
         for film, score in zip(films, rows, strict=True):
             scores([score | _own_cells(film)])
-            standing = consensus(film, readings.get(film.id, [])).reading
-            if whole := folder.reading(film.id, standing.key) if standing else folder.record(film.id):
+            if whole := standing_record(folder, film, readings.get(film.id, [])):
                 deposits(row | {"id": film.id, "data": film.note} for row in whole.deposits)
                 explanations(row | {"id": film.id, "data": film.note} for row in whole.explanations)
+
+
+def standing_record(
+    folder: ResultsFolder, film: FilmSummary, readings: Sequence[ReadingSummary]
+) -> ReadingRecord | FilmRecord | None:
+    """The one whose deposits count."""
+    standing = consensus(film, readings).reading
+    return folder.reading(film.id, standing.key) if standing else folder.record(film.id)
 
 
 def _write_changes(path: Path, patients: Sequence[Patient], by: str | None, noted: Sequence[str]) -> None:

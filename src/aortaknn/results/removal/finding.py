@@ -1,9 +1,10 @@
 """Whom a request to remove means, among all the films that a folder has or once had."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
 
 import msgspec
 
@@ -21,7 +22,7 @@ from aortaknn.results.register import read_register
 from aortaknn.results.removal.contents import LAYOUT, as_written, own_files, owner_of
 from aortaknn.results.sharing.codes import read_codes
 
-_SHORTEST_NUMBER = 4  # characters; a shorter PatientID may be a file's name by chance
+_SHORTEST_WORD = 4  # characters; a shorter name or number may be in a file's name by chance
 
 
 class Removal(Stored, kw_only=True):
@@ -95,8 +96,8 @@ class Census:
             if named and id not in named and film.person.number == number
         }:
             raise InputError(
-                f"{name!r} is one patient's name in the tables, and the PatientID of {', '.join(sorted(others))}. "
-                "Remove the films that you mean with --film."
+                f"{name!r} is one patient's name in the tables, and the PatientID of "
+                f"{', '.join(sorted(others))}. Remove the films that you mean with --film."
             )
         return self._removal(ids, set() if ids else {number} - {""})
 
@@ -145,7 +146,7 @@ class Census:
         folds = {film.held_out_as for film in own} - {film.held_out_as for film in rest} - {""}
         images = {path for film in own for path in film.images}
         shared = {path for film in rest for path in film.inputs | film.images}
-        left_out = sorted(self._left_out(ids, images, rest, numbers))
+        left_out = sorted(self._left_out(ids, own, rest, numbers))
         return Removal(
             ids=ids,
             patients=sorted(gone),
@@ -167,27 +168,43 @@ class Census:
         return {one for path in paths for one in read_summary(path).get("checksums", {}).values()}
 
     def _left_out(
-        self, ids: Collection[str], images: set[str], rest: list[Known], numbers: set[str]
+        self, ids: Collection[str], own: list[Known], rest: list[Known], numbers: set[str]
     ) -> Iterator[str]:
-        """Their copies and other views: by the header, or else by a name or a folder that is only theirs."""
-        others = {folder for film in rest for image in film.images for folder in PurePosixPath(image).parents}
-        folders = {folder for image in images for folder in PurePosixPath(image).parents} - others
-        padless = {number.lstrip("0") for number in numbers}
-        others_numbers = {film.person.number.lstrip("0") for film in rest} - {""}
-        spellings = [f" {' '.join(words(one))} " for one in numbers if len(one) >= _SHORTEST_NUMBER]
+        """Their copies and other views: by the header, or else by a folder or a word that is only theirs.
+
+        `numbers` are the PatientIDs that no film keeps.
+        """
+        images = {image for film in own for image in film.images}
+        folders = _folders(own) - _folders(rest)
+        telling = {word for word in _own_words(own) - _all_words(rest) if len(word) >= _SHORTEST_WORD}
+        gone = {number.lstrip("0") for number in numbers}
+        touched = {film.person.number.lstrip("0") for film in own}
 
         def is_theirs(file: LeftOutFile) -> bool:
             if file.same_as or file.path in images:
                 return file.same_as in ids or file.path in images
             header = identity_at(Path(real_path(self.folder.real_root, file.path)))
-            if header and (number := header.person.number.lstrip("0")):
-                if number in padless or number not in others_numbers | own_numbers:
-                    return number in padless
-                if number not in own_numbers:
-                    return False
+            if (number := header and header.person.number.lstrip("0")) and (
+                number in gone or number not in touched
+            ):
+                return number in gone
             within = PurePosixPath(file.path).parents[: file.name.count("/") + 1]
-            spelt = f" {' '.join(words(real_path(Path(), file.name)))} "
-            return not folders.isdisjoint(within) or any(spelling in spelt for spelling in spellings)
+            return not (folders.isdisjoint(within) and telling.isdisjoint(words(unquote(file.name))))
 
-        own_numbers = {self.films[id].person.number.lstrip("0") for id in ids} - {""}
         return (file.path for file in self.left_out if is_theirs(file))
+
+
+def _folders(films: Iterable[Known]) -> set[PurePosixPath]:
+    return {folder for film in films for image in film.images for folder in PurePosixPath(image).parents}
+
+
+def _own_words(films: Iterable[Known]) -> set[str]:
+    return {
+        word for film in films for word in words(f"{film.person.name} {film.person.number} {film.patient}")
+    }
+
+
+def _all_words(films: Collection[Known]) -> set[str]:
+    return _own_words(films) | {
+        word for film in films for image in film.images for word in words(unquote(image))
+    }

@@ -47,7 +47,7 @@ class Mentions:
         return self.named_in(text) or bool(self._quoted.search(text))
 
     def without(self, path: Path) -> bytes | None:
-        """The file's content less their rows, lines or entries. None if it has none, or is of another kind."""
+        """Its content less their rows, lines or entries. None if it has none, or is of another kind."""
         edit = {".csv": self._table, ".json": self._json, ".sha256": self._checksums, ".log": self._log}
         if path.suffix not in edit:
             return None
@@ -79,7 +79,7 @@ class Mentions:
                 return cells["id"] in self._ids
             if "patient" in cells:
                 return cells["patient"] in self._touched
-            return any(map(self.are_in, row))
+            return any(map(self.are_in, [*row, f"{cells.get('folder')}/{cells.get('file')}"]))
 
         if len(kept := [row for row in rows[1:] if not is_theirs(row)]) >= len(rows) - 1:
             return text

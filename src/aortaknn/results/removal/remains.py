@@ -27,26 +27,27 @@ def _sentences(census: Census, removal: Removal, mentions: Mentions) -> Iterator
     sources = [real_path(folder.real_root, path) for path in (*removal.images, *removal.left_out)]
     if there := list(dict.fromkeys(filter(is_file, sources))):
         yield (
-            f"Their own files were not deleted, and the next run would find them again: {listing(there, str)}. "
-            "Take them out of their folder, and out of any sheet."
+            f"Their own files were not deleted, and the next run would find them again: "
+            f"{listing(there, str)}. Take them out of their folder, and out of any sheet."
         )
     if folder.is_study:
         yield (
-            "Take their rows out of the study's sheet and of its tables of readings, and run it again. Snakemake's "
-            "own logs name them too: they are in .snakemake/, which you can delete if the study may start afresh."
+            "Take their rows out of the study's sheet and of its tables of readings, and run it again. "
+            "Snakemake's own logs name them too. They are in .snakemake/, and if you delete that, the next "
+            "run makes everything again."
         )
     if removal.parts:
         again = "Run the study" if folder.is_study else "Run `aortaknn evaluate`"
         yield (
-            f"Some results rested on them: {', '.join(removal.parts)}. Those figures were deleted, and the tables "
-            f"are in {plain(out.outdated)} without their rows. {again} to make them again."
+            f"Some results rested on them: {', '.join(removal.parts)}. Those figures were deleted, and the "
+            f"tables are in {plain(out.outdated)} without their rows. {again} to make them again."
         )
     names = list(files_under(out, out.root))
     if models := [name for name in names if is_model(name) and _has_learnt(out.root / name, removal)]:
         yield (
-            f"These models learnt from their films, and were kept: {summed_up(models)}. Such a model holds small "
-            "patches of those films, which other films' explanations may show. Train again without them, score "
-            "again, and then delete the earlier models and explanations, also from outdated/."
+            f"These models learnt from their films, and were kept: {summed_up(models)}. Such a model holds "
+            f"small patches of those films, which other films' explanations may show. Train again without "
+            f"them, score again, and then delete the earlier models and explanations, also from outdated/."
         )
     if out.export_codes.exists():
         yield "A copy that was exported earlier still has their scores. Export it again."
@@ -54,8 +55,8 @@ def _sentences(census: Census, removal: Removal, mentions: Mentions) -> Iterator
     rest = (name for name in names if real(out.root / name) not in told)
     if left := sorted({*removal.spared, *(name for name in rest if _names_them(out.root, name, mentions))}):
         yield (
-            f"These files in {plain(out.root)} may still name them: {listing(left, str)}. They are your own, or "
-            "are about films that stay, so look at them yourself."
+            f"These files in {plain(out.root)} may still name them: {listing(left, str)}. They are your "
+            f"own, or are about films that stay, so look at them yourself."
         )
 
 

@@ -77,8 +77,8 @@ def _plan(folder: ResultsFolder, patient: str | None, film: str | None) -> tuple
         raise InputError(
             f"{plain(out.root)} has no film {film!r}. Give its id as {plain(out.scores)} has it."
             if patient is None
-            else f"{plain(out.root)} has no patient {patient!r}. Give the patient as {plain(out.scores)} has it, "
-            "or the PatientID. A film whose patient is unknown is removed with --film."
+            else f"{plain(out.root)} has no patient {patient!r}. Give the patient as {plain(out.scores)} "
+            f"has it, or the PatientID. A film whose patient is unknown is removed with --film."
         )
     folder.refuse_conflicts("scores", out.score_tables)
     lists = {name: value for name, value in asdict(replace(found, asked=[asked])).items() if name != "format"}

@@ -1,4 +1,4 @@
-"""A folder's rows and its report's facts, with codes in the place of names, and nothing but what is allowed."""
+"""A folder's rows and its report's facts, with codes in the place of names and only what is allowed."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -37,7 +37,7 @@ class Coding:
         """`kept` are the sheet's own columns that the user has named."""
         self._codes, self._kept = codes, kept
         self._films = {film.id: film for film in films}
-        self._places = _coded_places(places, codes)
+        self._places = coded_places(places, codes)
 
     def film(self, id: str) -> FilmSummary:
         """It has no score and no source."""
@@ -97,7 +97,7 @@ class Coding:
         return coded
 
 
-def _coded_places(places: Mapping[str, Place], codes: Codes) -> dict[str, Place]:
+def coded_places(places: Mapping[str, Place], codes: Codes) -> dict[str, Place]:
     """Unless every visit has a plain name, each patient's are numbered. Those of unknown order say so."""
     are_plain = all(allowed.is_plain_visit(place.visit) for place in places.values() if place.visit)
     together: dict[str | None, list[Place]] = {}

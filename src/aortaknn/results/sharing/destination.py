@@ -50,6 +50,7 @@ class Destination:
         ]
         if others:
             raise InputError(
-                f"{plain(self.outputs.root)} holds files that `export` did not write, or that were changed since: "
-                f"{listing(others, str)}. They would be sent with the copy. Move them, or name a new folder."
+                f"{plain(self.outputs.root)} holds files that `export` did not write, or that were changed "
+                f"since: {listing(others, str)}. "
+                "They would be sent with the copy. Move them, or name a new folder."
             )

@@ -10,23 +10,26 @@ from aortaknn._base.errors import InputError
 from aortaknn._base.storage import StrPath, scratch_folder
 from aortaknn._base.tables import writing_rows
 from aortaknn.detector.pictures.raster import write_picture
+from aortaknn.evaluation.headings import ADJUDICATOR, ROLE
 from aortaknn.io.identity import parse_day
 from aortaknn.io.names import folded
 from aortaknn.results.change import Patient
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.grouping import grouping, spelt_column
 from aortaknn.results.outputs import Outputs
+from aortaknn.results.readings_table import finished_readings, grade_cells
 from aortaknn.results.records import FilmSummary, Row
 from aortaknn.results.register import Register, keep_register, read_register
 from aortaknn.results.report.facts import read_facts
 from aortaknn.results.report.page import write_shared_report
 from aortaknn.results.sharing import allowed
-from aortaknn.results.sharing.codes import read_codes
+from aortaknn.results.sharing.codes import Codes, read_codes
 from aortaknn.results.sharing.coding import Coding
 from aortaknn.results.sharing.destination import Destination
 from aortaknn.results.sharing.pictures import NOT_THERE, cropped_overlay
-from aortaknn.results.tables import free_titles, read_patients, score_rows
+from aortaknn.results.tables import free_titles, read_patients, score_rows, standing_record
 from aortaknn.results.visits import places
+from aortaknn.scoring.grades import Reading
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,10 @@ def export(root: StrPath, out: StrPath, *, keep: Iterable[str] = (), progress: b
         by = column if (column := grouping(folder)) in (*kept, "modality") else None
         register, codes = read_register(folder, films), read_codes(folder)
         patients = read_patients(folder, films, register)
-        codes.extend((film.id for film in films), (patient.name for patient in patients), ())
+        readings = [grades for grades, _ in finished_readings(folder, films)]
+        codes.extend(
+            [film.id for film in films], [one.name for one in patients], [one.reader for one in readings]
+        )
         # Before any code is used, so that no copy exists without its key.
         warnings = keep_register(folder, register) + codes.keep(folder)
         coding, staged = Coding(codes, films, places(register, films), kept), Outputs(scratch)
@@ -65,7 +71,8 @@ def export(root: StrPath, out: StrPath, *, keep: Iterable[str] = (), progress: b
         withheld = _write_overlays(folder, films, coding, staged, progress)
         _write_scores(staged.scores, films, scores, coding, kept, withheld)
         _write_changes(staged.change, coded_patients, kept)
-        _write_deposits(staged.deposits, folder, films, scores, coding)
+        _write_deposits(staged.deposits, folder, films, coding)
+        _write_readings(staged.readings, readings, codes)
         facts = coding.facts(read_facts(folder, films), coded_patients, by)
         write_shared_report(staged, facts, {codes.films[id]: why for id, why in withheld.items()})
         destination.replace_with(staged.root)
@@ -142,15 +149,23 @@ def _write_changes(path: Path, patients: Sequence[Patient], kept: Sequence[str])
     _write(path, [*allowed.CHANGE_COLUMNS, *titles], rows)
 
 
-def _write_deposits(
-    path: Path, folder: ResultsFolder, films: Sequence[FilmSummary], scores: Mapping[str, Row], coding: Coding
-) -> None:
-    rows = []
+def _write_deposits(path: Path, folder: ResultsFolder, films: Sequence[FilmSummary], coding: Coding) -> None:
+    rows, readings = [], folder.readings()
     for film in films:
         coded = coding.film(film.id)
-        if whole := folder.reading(film.id) if scores[film.id].get("reviewed") else folder.record(film.id):
+        if whole := standing_record(folder, film, readings.get(film.id, [])):
             rows += [row | {"id": coded.id, "data": coded.note} for row in whole.deposits]
     _write(path, allowed.DEPOSIT_COLUMNS, rows)
+
+
+def _write_readings(path: Path, readings: Sequence[Reading], codes: Codes) -> None:
+    rows = [
+        {"id": codes.films[one.id], "reader": codes.readers[one.reader], **grade_cells(one)}
+        | {ROLE: ADJUDICATOR if one.adjudicates else "reader"}
+        for one in readings
+    ]
+    if rows:
+        _write(path, allowed.READING_COLUMNS, sorted(rows, key=lambda row: (row["id"], row["reader"])))
 
 
 def _write(path: Path, columns: Sequence[str], rows: Sequence[Row]) -> None:

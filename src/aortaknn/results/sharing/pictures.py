@@ -1,4 +1,4 @@
-"""A shared copy's overlays. Each is drawn anew from its film, since the folder's own show its id and margins."""
+"""A shared copy's overlays. Each is drawn anew, since the folder's own show the film's id and margins."""
 
 from dataclasses import replace
 
