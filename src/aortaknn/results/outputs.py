@@ -26,6 +26,9 @@ class Outputs:
 
         self.private = root / "private"  # all that a header says of who and when
         self.register, self.key = self.private / "register.json", self.private / "key.csv"
+        self.export_codes, self.export_key = self.private / "export.json", self.private / "export_key.csv"
+        self.removal = self.private / "removal.json"  # only until it is finished
+        self.copy_receipt = root / ".exported.json"  # only a shared copy has one
 
         self.settings = provenance / "config.yaml"
         self.versions = provenance / "versions.txt"
@@ -45,6 +48,7 @@ class Outputs:
         self.deposits = tables / "deposits.csv"
         self.change = tables / "change.csv"
         self.visits_figure = figures / "visits"  # only the report holds it
+        self.readings = tables / "readings.csv"  # only after a review
         self.left_out = tables / "left_out.csv"  # only `predict` searches folders
         self.training_films = tables / "training_films.csv"
         self.annotated_scores = tables / "scores_annotated.csv"
@@ -154,6 +158,7 @@ class Outputs:
         if not (self.scores.exists() or self.index.exists() or self.settings.exists()):
             return set()
         films = [path.stem for name in (self.map, self.record) for path in self.existing(name("*"))]
+        films += [path.stem for path in self.existing(self.overlay("*")) if self.copy_receipt.exists()]
         kept = [self.outdated, self.logs, self.settings.parent] + [
             self.review.folder
         ] * self.review.readings.is_dir()
@@ -161,9 +166,9 @@ class Outputs:
             *(
                 *self.study_files,
                 self.left_out,
+                self.readings,
                 self.lock,
-                self.register,
-                self.key,
+                *(self.register, self.key, self.export_codes, self.export_key, self.removal),
                 *map(self.stamp, self.parts),
             ),
             *(path for film in films for path in (*self.film_files(film), *self.annotations(film))),
@@ -236,10 +241,12 @@ class ReviewOutputs:
         self.folder = folder
         self.readings = folder / "corrections"
         self.sheet = folder / "samples.csv"
+        self.rules = folder / "rules.json"
         self.edit_lock = self.readings / ".edit.lock"
 
-    def reading(self, film: str) -> Path:
-        return self.readings / f"{film}.json"
+    def reading(self, film: str, reader_key: str = "") -> Path:
+        """A film's first reading has no key in its name. A token holds no dot."""
+        return self.readings / ".".join(filter(None, [film, reader_key, "json"]))
 
     def superseded(self, film: str, digest: str) -> Path:
         """A reading of an image that another has since replaced."""

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from aortaknn._base.tables import writing_rows
 from aortaknn.results.change import CHANGE_COLUMNS, Patient, patients_of
+from aortaknn.results.consensus import consensus, reviewed_score
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.grouping import grouping
-from aortaknn.results.readings import REVIEW_COLUMNS, reviewed_score
-from aortaknn.results.records import FilmSummary, Row
+from aortaknn.results.readings import REVIEW_COLUMNS, ReadingRecord, ReadingSummary
+from aortaknn.results.records import FilmRecord, FilmSummary, Row
 from aortaknn.results.register import Register, read_register
 from aortaknn.results.visits import VISIT_COLUMNS, places, visit_cells
 from aortaknn.scoring import CELLS
@@ -20,7 +21,7 @@ SCORE_COLUMNS = (
     *("threshold", "feature_set", "map", "status", "flags", "aac24_low", "aac24_high", "aac24_continuous"),
     *("spacing_mm", "spacing_source", "landmarks_source", "model"),
     *REVIEW_COLUMNS,
-    *("modality", "turned_degrees", "inverted"),
+    *("modality", "turned_degrees", "inverted", "consensus"),
     *VISIT_COLUMNS,
 )
 _MERGED = ("modality", *VISIT_COLUMNS)  # a sheet's column of such a name fills our own
@@ -38,8 +39,9 @@ def score_rows(
 ) -> Iterable[Row]:
     """With the readers' results in the place of the automatic ones."""
     readings, placed = folder.readings(), places(register or read_register(folder, films), films)
+    tolerance = folder.tolerance
     return (
-        reviewed_score(film, readings.get(film.id))
+        reviewed_score(film, readings.get(film.id, []), tolerance)
         | {"modality": film.modality, "data": film.note or None}
         | visit_cells(film, placed[film.id])
         for film in films
@@ -56,7 +58,7 @@ def read_patients(
 def write_tables(folder: ResultsFolder, films: Sequence[FilmSummary], register: Register) -> None:
     """One film's record is in memory at a time."""
     noted = ["data"] if any(film.note for film in films) else []
-    titles = dict.fromkeys(title for film in films for title in _own_cells(film))
+    titles, readings = dict.fromkeys(title for film in films for title in _own_cells(film)), folder.readings()
     with (
         folder.publishing("scores") as staged,
         writing_rows(staged.scores, [*SCORE_COLUMNS, *titles, *noted]) as scores,
@@ -67,13 +69,21 @@ def write_tables(folder: ResultsFolder, films: Sequence[FilmSummary], register: 
         _write_changes(staged.change, patients_of(register, films, rows), grouping(folder), noted)
         for film, score in zip(films, rows, strict=True):
             scores([score | _own_cells(film)])
-            if whole := folder.reading(film.id) if score.get("reviewed") else folder.record(film.id):
+            if whole := standing_record(folder, film, readings.get(film.id, [])):
                 deposits(row | {"id": film.id, "data": film.note} for row in whole.deposits)
                 explanations(row | {"id": film.id, "data": film.note} for row in whole.explanations)
 
 
+def standing_record(
+    folder: ResultsFolder, film: FilmSummary, readings: Sequence[ReadingSummary]
+) -> ReadingRecord | FilmRecord | None:
+    """The one whose deposits count."""
+    standing = consensus(film, readings).reading
+    return folder.reading(film.id, standing.key) if standing else folder.record(film.id)
+
+
 def _write_changes(path: Path, patients: Sequence[Patient], by: str | None, noted: Sequence[str]) -> None:
-    titles = _free_titles((by,), CHANGE_COLUMNS) if by else []
+    titles = free_titles((by,), CHANGE_COLUMNS) if by else []
     with writing_rows(path, [*CHANGE_COLUMNS, *titles, *noted]) as write:
         for patient in patients:
             own = {titles[0]: patient.group(by)} if by else {}
@@ -83,12 +93,12 @@ def _write_changes(path: Path, patients: Sequence[Patient], by: str | None, note
 
 def _own_cells(film: FilmSummary) -> Row:
     columns = [(title, cell) for title, cell in film.columns if title.casefold() not in _MERGED]
-    titles = _free_titles(tuple(title for title, _ in columns))
+    titles = free_titles(tuple(title for title, _ in columns))
     return dict(zip(titles, (cell for _, cell in columns), strict=True))
 
 
 @cache
-def _free_titles(titles: tuple[str, ...], ours: tuple[str, ...] = SCORE_COLUMNS) -> list[str]:
+def free_titles(titles: tuple[str, ...], ours: tuple[str, ...] = SCORE_COLUMNS) -> list[str]:
     """A title that is taken, in any case of letters, gets a prefix."""
     taken, free = {name.casefold() for name in (*ours, "data")}, []
     for title in titles:
