@@ -9,8 +9,8 @@ from aortaknn.results.change import CHANGE_COLUMNS, Patient, patients_of
 from aortaknn.results.consensus import consensus, reviewed_score
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.grouping import grouping
-from aortaknn.results.readings import REVIEW_COLUMNS
-from aortaknn.results.records import FilmSummary, Row
+from aortaknn.results.readings import REVIEW_COLUMNS, ReadingRecord, ReadingSummary
+from aortaknn.results.records import FilmRecord, FilmSummary, Row
 from aortaknn.results.register import Register, read_register
 from aortaknn.results.visits import VISIT_COLUMNS, places, visit_cells
 from aortaknn.scoring import CELLS
@@ -69,14 +69,21 @@ def write_tables(folder: ResultsFolder, films: Sequence[FilmSummary], register: 
         _write_changes(staged.change, patients_of(register, films, rows), grouping(folder), noted)
         for film, score in zip(films, rows, strict=True):
             scores([score | _own_cells(film)])
-            standing = consensus(film, readings.get(film.id, [])).reading
-            if whole := folder.reading(film.id, standing.key) if standing else folder.record(film.id):
+            if whole := standing_record(folder, film, readings.get(film.id, [])):
                 deposits(row | {"id": film.id, "data": film.note} for row in whole.deposits)
                 explanations(row | {"id": film.id, "data": film.note} for row in whole.explanations)
 
 
+def standing_record(
+    folder: ResultsFolder, film: FilmSummary, readings: Sequence[ReadingSummary]
+) -> ReadingRecord | FilmRecord | None:
+    """The one whose deposits count."""
+    standing = consensus(film, readings).reading
+    return folder.reading(film.id, standing.key) if standing else folder.record(film.id)
+
+
 def _write_changes(path: Path, patients: Sequence[Patient], by: str | None, noted: Sequence[str]) -> None:
-    titles = _free_titles((by,), CHANGE_COLUMNS) if by else []
+    titles = free_titles((by,), CHANGE_COLUMNS) if by else []
     with writing_rows(path, [*CHANGE_COLUMNS, *titles, *noted]) as write:
         for patient in patients:
             own = {titles[0]: patient.group(by)} if by else {}
@@ -86,12 +93,12 @@ def _write_changes(path: Path, patients: Sequence[Patient], by: str | None, note
 
 def _own_cells(film: FilmSummary) -> Row:
     columns = [(title, cell) for title, cell in film.columns if title.casefold() not in _MERGED]
-    titles = _free_titles(tuple(title for title, _ in columns))
+    titles = free_titles(tuple(title for title, _ in columns))
     return dict(zip(titles, (cell for _, cell in columns), strict=True))
 
 
 @cache
-def _free_titles(titles: tuple[str, ...], ours: tuple[str, ...] = SCORE_COLUMNS) -> list[str]:
+def free_titles(titles: tuple[str, ...], ours: tuple[str, ...] = SCORE_COLUMNS) -> list[str]:
     """A title that is taken, in any case of letters, gets a prefix."""
     taken, free = {name.casefold() for name in (*ours, "data")}, []
     for title in titles:
