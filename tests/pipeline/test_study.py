@@ -181,3 +181,9 @@ def test_the_readings_setting_takes_an_export_and_its_codes(study, tmp_path):
     totals = {id: [one.aac24 for one in planned.readings(id)] for id, *_ in rows}
     assert totals == {"001": [3], "002": [4, 5], "003": [0]}
     assert planned.fold_of("001") == planned.fold_of("002") != planned.fold_of("003")
+
+
+@pytest.mark.parametrize(("patients", "unknown"), [("aab", 0), (("", "", ""), 3)])
+def test_it_knows_for_the_report_whether_anything_names_the_patients(study, patients, unknown):
+    rows = [(f"film{number}", patient, True, "") for number, patient in enumerate(patients)]
+    assert study(rows).inputs.without_patient == unknown

@@ -1,6 +1,7 @@
 """Whole exports through `predict` and `init`: what is scored, and what is said of the rest."""
 
 import csv
+import html
 import shutil
 import zipfile
 
@@ -10,11 +11,12 @@ import pytest
 from PIL import Image
 from pydicom import Dataset
 
-from aortaknn import InputError, analyse, predict
+from aortaknn import InputError, analyse, evaluate, predict
 from aortaknn.cli import main
 from aortaknn.io import read_radiograph, read_sheet
 from aortaknn.io.study import missing_files
 from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.left_out import keep_left_out_by_init, left_out_rows
 from aortaknn.review.scan import Scan
 
 
@@ -154,3 +156,29 @@ def test_a_film_scores_the_same_however_it_is_stored(model, copy, store):
     other = analyse(dataset, model=model)
     assert plain.aac24 > 2 and abs(other.aac24 - plain.aac24) <= 1
     assert np.divide(*other.film.spacing_mm) == pytest.approx(2 / 3 if store is oblong else 1, rel=1e-3)
+
+
+def test_a_studys_report_has_the_files_that_init_left_out(export, tmp_path):
+    study = tmp_path / "study"
+    assert main(["init", str(study), "--images", str(export)]) == 0
+    with (sheet := study / "samples.csv").open("a") as stream:
+        stream.write("wanted,../films/P1/raw\n")
+    keep_left_out_by_init(folder := ResultsFolder(study / "results"), sheet)
+    listed = {row["file"].removeprefix("../films/"): row for row in left_out_rows(folder)}
+    assert len(listed) == 6 and "P1/raw" not in listed and listed["P2.zip/IM2"]["same_as"] == "P2.zip/IM1"
+    assert [name for name, row in listed.items() if row["is_unread"]] == ["P3.7z", "P4.zip"]
+    (study / "left_out.csv").write_bytes(b"my own notes\n\xff")
+    keep_left_out_by_init(folder, sheet)
+    assert left_out_rows(folder) == []
+
+
+def test_the_runs_warnings_reach_the_report_and_outlast_an_evaluation(model, sheet, copy, tmp_path):
+    out, samples = tmp_path / "out", sheet(1)
+    film = copy("other.dcm", 2, PatientOrientation=["A", "F"])
+    outcome = predict(model, [samples, film, tmp_path / "typo.dcm"], out, anterior="left")
+    said = [*outcome.warnings, *outcome.failures.values()]
+    advice, *lasting = (next(text for text in said if part in text) for part in ("masks", "belly", "typo"))
+    assert all(text in html.unescape((out / "report.html").read_text()) for text in (advice, *lasting))
+    evaluate(out, samples)
+    page = html.unescape((out / "report.html").read_text())
+    assert all(text in page for text in lasting) and advice not in page

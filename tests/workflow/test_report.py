@@ -1,7 +1,9 @@
 import shutil
 
+import numpy as np
 import pytest
 
+from aortaknn import evaluate
 from aortaknn._base.tables import read_table
 
 
@@ -47,3 +49,18 @@ def test_the_methods_follow_the_settings(opened):
         assert words in methods
     assert "3 mm behind" in methods and "was smoothed" in methods
     assert "Tomašev" not in methods  # no hubness-aware vote was used
+
+
+def test_other_cut_offs_also_change_the_categories_against_the_studys_own_masks(rerun):
+    (grades := rerun.path / "grades.csv").write_text("id,aac24\n007,3\nNA,9\n")
+    films = read_table(rerun.out / "tables/agreement_by_image.csv")
+    film = films.loc[(films["aac24"] - films["annotated_aac24"]).abs().idxmax()]
+    cutoff = max(min(int(max(film["aac24"], film["annotated_aac24"])), 23), 1)
+    before = read_table(rerun.out / "tables/agreement.csv").set_index("measure")
+    evaluate(rerun.out, grades, category_cutoffs=(cutoff, 24))
+    after = read_table(rerun.out / "tables/agreement.csv").set_index("measure")
+    found, truth = (np.digitize(films[name], (cutoff, 24)) for name in ("aac24", "annotated_aac24"))
+    assert after.loc["category_agreement", "value"] == pytest.approx((found == truth).mean(), abs=1e-5)
+    assert after.drop("category_agreement").equals(before.drop("category_agreement"))
+    annotated = read_table(rerun.out / "tables/scores_annotated.csv")
+    assert annotated["category"].tolist() == [("low", "moderate", "high")[place] for place in truth]

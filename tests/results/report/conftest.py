@@ -13,6 +13,7 @@ from aortaknn.evaluation.agreement import agreement_tables
 from aortaknn.evaluation.raters import model_comparison, rater_tables
 from aortaknn.evaluation.readings import Reading
 from aortaknn.io import ReadOptions, SheetRow, file_token
+from aortaknn.results.consensus import grades_digest
 from aortaknn.results.figures.scores import agreement_figure
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.outputs import Outputs
@@ -26,6 +27,13 @@ from aortaknn.scoring.grades import category
 from aortaknn.settings import resolve
 
 NOTE = "Simulated images"
+DETECTOR = {
+    "feature_set": "learnt",
+    "metric": "optimized",
+    "vote": "knn",
+    "neighbors": 150,
+    "second_pass": True,
+}
 
 
 def score_row(id, aac24=0, **changes):
@@ -74,14 +82,20 @@ class Folder:
         score = {name: value for name, value in row.items() if name in SCORE_COLUMNS and name != "reviewed"}
         columns = [(name, value) for name, value in row.items() if name not in SCORE_COLUMNS]
         record = FilmRecord(
-            id=row["id"], score={"flags": ""} | score | automatic, source=source, columns=columns, note=NOTE
+            id=row["id"],
+            score={"flags": ""} | score | automatic,
+            source=source,
+            columns=columns,
+            note=NOTE,
+            method={} if row["status"] == "failed" else {"interval_patients": 0, "detector": DETECTOR},
         )
         ResultsFolder(self.out.root).save(record)
         if verdict := row.get("reviewed"):
             reading = ReadingRecord(
-                grades=Reading(row["id"], "", None),
+                grades=Reading(row["id"], "Ann", None),
                 image_checksum=None,
                 verdict=verdict,
+                finished=row["status"] == "ok",
                 settings=measuring_settings(source),
             )
             with_score(reading, {"flags": ""} | score).save(self.out.review.reading(file_token(row["id"])))
@@ -100,6 +114,20 @@ class Folder:
         )
         if drawn:
             agreement_figure(*tables, self.out.agreement_figure, NOTE)
+        return self
+
+    def read(self, reader, totals, **role):
+        """Finished readings from the review page. `role` has `blind` and `adjudicates`."""
+        folder = ResultsFolder(self.out.root)
+        for id, total in totals.items():
+            reading = ReadingRecord(
+                grades=Reading(id, reader, None, **{"blind": False} | role),
+                image_checksum=None,
+                verdict="corrected",
+                finished=True,
+                settles=grades_digest(folder.readings(id).get(id, ())),
+            )
+            folder.keep_reading(with_score(reading, score_row(id, total, flags="")), None)
         return self
 
     def readers(self, grades, training=None):
@@ -121,8 +149,7 @@ class Folder:
 
     def provenance(self):
         write_settings(folder := ResultsFolder(self.out.root), resolve({}))
-        detector = {"feature_set": "learnt", "metric": "optimized", "vote": "knn", "neighbors": 150}
-        settings = {"detector": detector | {"second_pass": True}, "category_cutoffs": [2, 6]}
+        settings = {"detector": DETECTOR, "category_cutoffs": [2, 6], "interval_patients": 0}
         settings |= {"region_behind_mm": 3, "region_ahead_mm": 45}
         for record in map(folder.record, folder.index().ids):
             record.method = {} if record.failure else settings

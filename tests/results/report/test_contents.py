@@ -1,4 +1,3 @@
-import html
 import re
 from urllib.parse import unquote
 
@@ -7,16 +6,10 @@ import pytest
 
 from aortaknn.results.report import pictures
 
+from .report_text import words
+
 FILMS = {"a": 3, "b": 9, "c": 0}
 HELD_OUT = ("never saw", "held out", "held-out", "cross-validation")
-
-
-def words(page, part="main"):
-    """The text of the element `main`, or of that with the id `part`."""
-    found = re.search(
-        r"<(main)>(.*?)</main>" if part == "main" else rf'<(\w+) id="{part}">(.*?)</\1>', page, re.S
-    )
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", found[2])).split())
 
 
 def sections(page):
@@ -153,7 +146,10 @@ def test_an_edit_that_is_not_accepted_still_waits_and_an_earlier_model_is_told_a
         "open": edited | {"model": "new", "threshold": 0.4, "status": "check"},
     }
     text = words(folder.scores(films).report())
-    assert "1 film needs a look" in text and "checked the result of 1 image, and corrected 1." in text
+    assert (
+        "1 film needs a look" in text
+        and "Ann checked the software's result of 1 image, and corrected 1." in text
+    )
     assert "(model new)" in text and "at least 0.4 were" in text and "an earlier model (old)" in text
 
 

@@ -14,7 +14,7 @@ from aortaknn.io import file_token
 from aortaknn.io.names import folded
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.left_out import drop_left_out
-from aortaknn.results.records import Index, load, real_path
+from aortaknn.results.records import load, real_path
 from aortaknn.results.register import Register, keep_register
 from aortaknn.results.removal.contents import LAYOUT, as_written, is_model, own_files, owner_of
 from aortaknn.results.removal.finding import Census, Removal
@@ -148,9 +148,8 @@ def _carry_out(census: Census, removal: Removal) -> Removed:
     if out.index.exists():  # first, so that no other command meets a film that is half gone
         index = folder.index()
         ids = [id for id in index.ids if id not in removal.ids]
-        Index(
-            ids, [text for text in index.warnings if not mentions.are_in(text)], index.is_of_predictions
-        ).save(out.index)
+        index.ids, index.warnings = ids, [text for text in index.warnings if not mentions.are_in(text)]
+        index.save(out.index)
     for name in removal.files:
         (out.root / name).unlink(missing_ok=True)
     if register := load(out.register, Register):

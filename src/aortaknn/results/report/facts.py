@@ -20,6 +20,8 @@ from aortaknn.results.tables import read_patients, score_rows
 from aortaknn.scoring import CATEGORY_CUTOFFS, CELLS
 from aortaknn.scoring.grades import category
 
+# What a row of the report keeps of the software's own verdict, whatever a reader has done since.
+AUTOMATIC_VERDICTS = {"status_automatic": "status", "flags_automatic": "flags"}
 # A failed film's row lacks most of these.
 _READ_COLUMNS = (
     *(
@@ -171,7 +173,7 @@ def read_facts(folder: ResultsFolder, films: Sequence[FilmSummary]) -> Facts:
 
 def _as_shown(score: Row, film: FilmSummary, cutoffs: Sequence[int]) -> Row:
     score = dict.fromkeys(_READ_COLUMNS) | score | {"category": category(score.get("aac24"), cutoffs)}
-    score |= {f"{name}_automatic": film.score.get(name) for name in ("status", "flags")}
+    score |= {name: film.score.get(column) for name, column in AUTOMATIC_VERDICTS.items()}
     # An earlier release kept another kind of range in these columns.
     return score if "interval_patients" in film.method else score | {"aac24_low": None, "aac24_high": None}
 

@@ -1,14 +1,15 @@
 """A folder's rows and its report's facts, with codes in the place of names and only what is allowed."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 from aortaknn.io.identity import Identity
 from aortaknn.results.change import Patient, ScoredFilm, Visit
 from aortaknn.results.readings import REVIEW_COLUMNS
 from aortaknn.results.records import FilmSummary, Row
-from aortaknn.results.report.facts import Facts, note_on
+from aortaknn.results.report.facts import AUTOMATIC_VERDICTS, Facts, note_on
 from aortaknn.results.report.follow_up import FollowUp
+from aortaknn.results.report.reviews import Reviews
 from aortaknn.results.sharing import allowed
 from aortaknn.results.sharing.codes import Codes
 from aortaknn.results.visits import Place
@@ -63,7 +64,8 @@ class Coding:
 
     def facts(self, facts: Facts, patients: Sequence[Patient], by: str | None) -> Facts:
         """`patients` are coded. A fact that is not named here goes only if it is a number."""
-        scores = sorted(map(self.score, facts.scores), key=lambda row: row["id"])
+        scores = [self.score(row) | allowed.only(AUTOMATIC_VERDICTS, row) for row in facts.scores]
+        scores.sort(key=lambda row: row["id"])
         numbers = {
             one.name: value for one in fields(facts) if allowed.is_numeric(value := getattr(facts, one.name))
         }
@@ -75,8 +77,19 @@ class Coding:
             "note": note_on(scores),
             "training": facts.training and allowed.plain_settings(facts.training),
             "follow_up": FollowUp.of(patients, by),
+            "with_own_region": {self._codes.films[id] for id in facts.with_own_region},
+            "left_out": (),
+            "reviews": self._reviews(facts.reviews),
         }
         return Facts(**(numbers | named))
+
+    def _reviews(self, reviews: Reviews) -> Reviews:
+        films, readers = self._codes.films, self._codes.readers
+        finished = [
+            (replace(one, id=films[one.id], reader=readers[one.reader]), verdict)
+            for one, verdict in reviews.finished
+        ]
+        return Reviews(finished, {films[id] for id in reviews.blind_results}, reviews.tolerance)
 
     def _patient(self, patient: Patient) -> Patient:
         visits = [Visit(list(map(self._scored, visit.films))) for visit in patient.visits]
