@@ -11,10 +11,9 @@ from msgspec.structs import replace
 
 from aortaknn import predict
 from aortaknn._base.tables import read_table
-from aortaknn.results.change import patients_of
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.register import Entry, Register
-from aortaknn.results.tables import score_rows
+from aortaknn.results.tables import read_patients
 
 LEAST_RISE = 6
 
@@ -23,7 +22,7 @@ def change_between(folder, first, second):
     """The row of change.csv that these two scored films would get as one patient's visits."""
     films = [replace(film, columns=[("visit", visit)]) for film, visit in ((first, "1"), (second, "2"))]
     register = Register(entries={film.id: Entry(named="p") for film in films})
-    (patient,) = patients_of(register, films, score_rows(folder, films, register))
+    (patient,) = read_patients(folder, films, register)
     return next(patient.changes())
 
 

@@ -4,6 +4,7 @@ import base64
 import io
 import re
 
+import numpy as np
 import pandas as pd
 import pydicom
 import pytest
@@ -24,6 +25,7 @@ from aortaknn.scoring import CELLS
 
 ONE, TWO, THREE = "patient-001", "patient-002", "patient-003"
 EARLY, LATE = "20200310", "20210310"
+SPINE = np.random.default_rng(0).normal([(0, 0), (0, 140), (180, 0), (180, 140)], 10, (5, 4, 2))
 SHIFTED = {"LongitudinalTemporalInformationModified": "MODIFIED"}
 
 
@@ -31,7 +33,7 @@ class Trial:
     def __init__(self, root):
         self.root, self.folder = root, ResultsFolder(root / "out")
 
-    def film(self, id, number="7", day=EARLY, aac24=5, score=(), **more):
+    def film(self, id, number="7", day=EARLY, aac24=5, score=(), top=0, **more):
         """Capitalised names are tags, and the others are the sheet's columns. No number is no header."""
         if number is None:
             (path := self.root / f"{id}.png").write_text(id)
@@ -58,8 +60,17 @@ class Trial:
             (title, cell) for title, cell in more.items() if title not in pydicom.datadict.keyword_dict
         ]
         method = {"interval_patients": 0, "detector": {"feature_set": "learnt"}}
-        score = result | {"feature_set": None} | dict(score)
-        self.folder.save(FilmRecord(id=id, score=score, source=source, columns=columns, method=method))
+        score = result | {"feature_set": None, "spacing_mm": "0.2"} | dict(score)
+        self.folder.save(
+            FilmRecord(
+                id=id,
+                score=score,
+                source=source,
+                columns=columns,
+                method=method,
+                corners=SPINE[top : top + 4].tolist(),
+            )
+        )
         self.list([*self.folder.index().ids, id])
         return self
 
@@ -229,7 +240,7 @@ def test_a_sheets_own_values_win(trial):
         (SHIFTED, SHIFTED, "dates"),
         ({"visit": "2"}, {"visit": "1"}, "dates"),
         ({}, {"score": {"status": "check", "flags": "levels"}}, "levels;check"),
-        ({}, {"score": dict(zip(CELLS, (0, 0, 3, 2, 0, 0, 0, 0), strict=True))}, "levels"),
+        ({}, {"top": 1}, "levels"),
         ({}, {"score": {"aac24": None}}, "no_score"),
     ],
 )
@@ -279,6 +290,7 @@ def test_the_report_gives_the_mean_change_of_each_group(trial):
     assert "for all and by Arm" in page and "The mean change of all was +1.0 points" in page
 
 
+@pytest.mark.slow
 def test_predict_follows_a_review_and_says_which_rows_remain(tmp_path, copy, capsys):
     for name, number, day in (("a", 1, EARLY), ("b", 2, EARLY), ("c", 3, LATE)):
         copy(f"films/{name}.dcm", number, PatientID="H1", PatientName="", StudyDate=day)

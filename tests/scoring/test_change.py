@@ -31,20 +31,20 @@ def test_two_readers_scores_are_beyond_error_from_four_apart():
     assert beyond == [abs(later - 8) >= 4 for later in range(3, 14)]
 
 
-@pytest.mark.parametrize(
-    ("earlier", "later", "expected"),
-    [
-        ("00 23 00 11", "00 00 23 00", True),
-        ("00 01 22 33", "01 22 33 33", True),
-        ("00 01 22 33", "00 01 22 33", False),
-        ("00 01 12 23", "00 02 12 33", False),
-        ("00 00 00 00", "00 00 00 33", False),
-        ("33 33 33 33", "33 33 33 33", False),
-    ],
-)
-def test_grades_that_fit_a_level_apart(earlier, later, expected):
-    one, other = ([int(grade) for grade in grades.replace(" ", "")] for grades in (earlier, later))
-    assert levels_seem_shifted(one, other) == levels_seem_shifted(other, one) == expected
+@pytest.mark.parametrize("seed", range(20))
+def test_shifted_levels_are_seen_in_any_posture_side_and_scale(seed):
+    random = np.random.default_rng(seed)
+    bodies = np.array([-14j, 14j, 36 - 14j, 36 + 14j]) + random.normal(0, 2, (6, 4, 2)) @ [1, 1j]
+
+    def film(top):
+        bent = (
+            bodies[top : top + 4] * np.exp(1j * random.normal(0, 0.2, (4, 1))) + 38j * np.arange(4)[:, None]
+        )
+        corners = np.stack([bent.real * random.choice([-1, 1]), bent.imag], axis=-1)
+        return (corners + random.normal(0, 0.5, corners.shape)) * random.uniform(0.8, 1.3)
+
+    assert [levels_seem_shifted(film(1), film(top)) for top in range(3)] == [True, False, True]
+    assert not levels_seem_shifted(same := film(1), same)
 
 
 def test_the_mean_has_students_interval():

@@ -1,15 +1,19 @@
 """Each patient's visits, the film that stands for each, and the change from the first to every later one."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
+from typing import Any
+
+import numpy as np
 
 from aortaknn.io.identity import Identity, may_be_strangers
+from aortaknn.io.sheet import parse_spacing
 from aortaknn.results.records import FilmSummary, Row
 from aortaknn.results.register import Register
 from aortaknn.results.visits import Place, places
-from aortaknn.scoring import CELLS
 from aortaknn.scoring.change import Estimate, difference, levels_seem_shifted, readers_estimate
 
 CHANGE_COLUMNS = (
@@ -33,6 +37,8 @@ CHANGE_FLAGS = {
     "check": "a film is still to be checked",
 }
 
+CornersOf = Callable[[FilmSummary], list[Any] | None]  # they are read only for the films that are compared
+
 
 @dataclass(frozen=True, eq=False)
 class ScoredFilm:
@@ -40,6 +46,13 @@ class ScoredFilm:
     score: Row  # as scores.csv has it, so a reader's where there is one
     place: Place
     header: Identity
+    read_corners: CornersOf = lambda _: None
+
+    @cached_property
+    def corners_mm(self) -> np.ndarray | None:
+        """A reader's, if they have moved them."""
+        corners, spacing = self.read_corners(self.film), self.score.get("spacing_mm")
+        return np.multiply(corners, parse_spacing(spacing)[::-1]) if corners and spacing else None
 
     @property
     def aac24(self) -> int | None:
@@ -121,14 +134,16 @@ class Patient:
         return next(filter(None, cells), None)
 
 
-def patients_of(register: Register, films: Sequence[FilmSummary], scores: Iterable[Row]) -> list[Patient]:
+def patients_of(
+    register: Register, films: Sequence[FilmSummary], scores: Iterable[Row], corners: CornersOf
+) -> list[Patient]:
     """In the order of their names. `scores` are the films' rows of scores.csv."""
     placed = places(register, films)
     grouped: dict[str, dict[str | None, list[ScoredFilm]]] = defaultdict(lambda: defaultdict(list))
     for film, score in zip(films, scores, strict=True):
         if (place := placed[film.id]).patient:
             header = register.entries[film.id].identity or Identity()
-            grouped[place.patient][place.visit].append(ScoredFilm(film, score, place, header))
+            grouped[place.patient][place.visit].append(ScoredFilm(film, score, place, header, corners))
     return [_patient(name, grouped[name]) for name in sorted(grouped)]
 
 
@@ -176,11 +191,11 @@ def _doubts(then: ScoredFilm, now: ScoredFilm) -> dict[str, bool]:
         return {"no_score": True}
     waiting = [one for one in both if one.score["status"] != "ok"]
     is_count_unsure = any("levels" in one.score["flags"].split(";") for one in waiting)
-    grades = ([one.score[cell] for cell in CELLS] for one in both)
+    corners = [one.corners_mm for one in both if one.corners_mm is not None]
     return {
         "identity": may_be_strangers(then.header.person, now.header.person),
         "same_image": then.film.pixel_digest is not None and then.film.pixel_digest == now.film.pixel_digest,
-        "levels": is_count_unsure or levels_seem_shifted(*grades),
+        "levels": is_count_unsure or (len(corners) == 2 and levels_seem_shifted(*corners)),
         "reviewed_and_automatic": bool(then.reviewed) != bool(now.reviewed),
         "modality": _differ(then.film.modality, now.film.modality),
         "machine": _differ(then.machine, now.machine) or _differ(then.header.serial, now.header.serial),

@@ -1,11 +1,12 @@
 """The tables of scores, changes, deposits and explanations: views of the films' and readings' records."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from aortaknn._base.tables import writing_rows
-from aortaknn.results.change import CHANGE_COLUMNS, Patient, patients_of
+from aortaknn.results.change import CHANGE_COLUMNS, CornersOf, Patient, patients_of
 from aortaknn.results.consensus import consensus, reviewed_score
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.grouping import grouping
@@ -52,7 +53,9 @@ def read_patients(
     folder: ResultsFolder, films: Sequence[FilmSummary], register: Register | None = None
 ) -> list[Patient]:
     register = register or read_register(folder, films)
-    return patients_of(register, films, score_rows(folder, films, register))
+    return patients_of(
+        register, films, score_rows(folder, films, register), _corners(folder, folder.readings())
+    )
 
 
 def write_tables(folder: ResultsFolder, films: Sequence[FilmSummary], register: Register) -> None:
@@ -66,7 +69,8 @@ def write_tables(folder: ResultsFolder, films: Sequence[FilmSummary], register: 
         writing_rows(staged.explanations, [*EXPLANATION_COLUMNS, *noted]) as explanations,
     ):
         rows = list(score_rows(folder, films, register))
-        _write_changes(staged.change, patients_of(register, films, rows), grouping(folder), noted)
+        patients = patients_of(register, films, rows, _corners(folder, readings))
+        _write_changes(staged.change, patients, grouping(folder), noted)
         for film, score in zip(films, rows, strict=True):
             scores([score | _own_cells(film)])
             if whole := standing_record(folder, film, readings.get(film.id, [])):
@@ -80,6 +84,16 @@ def standing_record(
     """The one whose deposits count."""
     standing = consensus(film, readings).reading
     return folder.reading(film.id, standing.key) if standing else folder.record(film.id)
+
+
+def _corners(folder: ResultsFolder, readings: Mapping[str, Sequence[ReadingSummary]]) -> CornersOf:
+    def of(film: FilmSummary) -> list[Any] | None:
+        record = standing_record(folder, film, readings.get(film.id, []))
+        if isinstance(record, ReadingRecord):
+            return record.annotation["landmarks"] if record.annotation else None
+        return record.corners if record else None
+
+    return of
 
 
 def _write_changes(path: Path, patients: Sequence[Patient], by: str | None, noted: Sequence[str]) -> None:

@@ -1,7 +1,6 @@
 """The change in AAC-24 between two films, and whether their levels were counted alike."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,8 @@ from aortaknn.scoring.grades import MOST_AAC24
 # which is about the least difference that readers detect (doi 10.3390/nu14204276).
 READERS_MARGIN = 2
 
-_LEAST_GAIN_OF_SHIFT = 1.0  # in grades for each level
+_LEAST_MISFIT = 0.01  # as a share of the vertebrae's size: less is finer than any corner is placed
+_MISFIT_WHEN_SHIFTED = 0.6  # of that as counted. Two strangers' spines seldom come below it
 
 
 class Estimate(NamedTuple):
@@ -44,15 +44,22 @@ def difference(earlier: Estimate, later: Estimate) -> Estimate:
     return Estimate(change, change - math.ceil(below), change + math.ceil(above))
 
 
-def levels_seem_shifted(earlier: Sequence[int], later: Sequence[int]) -> bool:
-    """Whether two films' eight grades differ at most half as much once one is moved by a level."""
-    first, second = np.reshape(earlier, (-1, 2)), np.reshape(later, (-1, 2))
+def levels_seem_shifted(earlier: np.ndarray, later: np.ndarray) -> bool:
+    """Whether the vertebrae's shapes fit much better when one film's are moved by a level.
 
-    def mismatch(one: np.ndarray, other: np.ndarray) -> float:
-        return float(np.abs(one - other).sum(axis=1).mean())
+    Each is (vertebra, corner, (x, y)), in millimetres. The grades cannot tell this: they err too much.
+    """
+    first, second = (corners @ np.array([1, 1j]) for corners in (earlier, later))
+    as_counted = _misfit(first, second)
+    shifted = min(_misfit(first[1:], second[:-1]), _misfit(first[:-1], second[1:]))
+    return as_counted > _LEAST_MISFIT and shifted < _MISFIT_WHEN_SHIFTED * as_counted
 
-    # Moving a film takes a level out of sight, which explains nothing unless some calcium then matches.
-    overlaps = (first[1:], second[:-1]), (first[:-1], second[1:])
-    shifted = min((mismatch(*pair) for pair in overlaps if np.minimum(*pair).any()), default=math.inf)
-    as_counted = mismatch(first, second)
-    return shifted <= min(as_counted / 2, as_counted - _LEAST_GAIN_OF_SHIFT)
+
+def _misfit(one: np.ndarray, other: np.ndarray) -> float:
+    """The Procrustes distance of two sets of vertebrae, whose corners are complex numbers.
+
+    Each vertebra is moved and turned by itself, so posture does not count. Nor do the film's side and scale.
+    """
+    one, other = (bodies - bodies.mean(axis=1, keepdims=True) for bodies in (one, other))
+    fit = max(np.abs((one * side).sum(axis=1)).sum() for side in (other, other.conj()))
+    return math.sqrt(max(2 - 2 * fit / (np.linalg.norm(one) * np.linalg.norm(other)), 0))
