@@ -1,6 +1,8 @@
 """How often text that is burnt into real films is noticed, and how many of them are withheld without it.
 
 python tests/benchmarks/burnt_in.py FOLDER_OF_FILMS [TRIALS_A_FILM]
+
+The part that is taken to be shown, and into which the text goes, is the middle of each film.
 """
 
 import sys
@@ -16,6 +18,11 @@ from aortaknn.io.burnt_in import shows_text
 
 FACES = ("DejaVuSans", "DejaVuSans-Bold", "DejaVuSansMono", "DejaVuSerif", "STIXGeneral", "cmss10")
 TEXTS = ("ASHBY^MARGARET", "Okafor, Chidi", "H4471902", "1948-03-17", "LI WEI 11/07/51", "J. Smith 771204")
+
+
+def middle(pixels):
+    rows, columns = pixels.shape
+    return slice(rows // 5, rows * 7 // 10), slice(columns // 8, columns * 7 // 8)
 
 
 def with_text(pixels, random):
@@ -49,14 +56,15 @@ def with_text(pixels, random):
 
 
 if __name__ == "__main__":
-    random, trials, withheld = np.random.default_rng(0), [], []
+    random, trials, withheld = np.random.default_rng(2), [], []
     for path in (paths := sorted(Path(sys.argv[1]).iterdir())):
-        if shows_text(pixels := read_radiograph(path).pixels):
+        if shows_text(pixels := read_radiograph(path).pixels, shown := middle(pixels)):
             withheld.append(path.stem)
             continue
         for _ in range(int(sys.argv[2]) if sys.argv[2:] else 4):
-            burnt, how = with_text(pixels, random)
-            trials.append(how | {"noticed": shows_text(burnt)})
+            burnt = pixels.copy()
+            burnt[shown], how = with_text(pixels[shown], random)
+            trials.append(how | {"noticed": shows_text(burnt, shown)})
     print(f"Withheld as they are: {len(withheld)} of {len(paths)}: {' '.join(withheld)}")
     table = pd.DataFrame(trials)
     table["contrast"] = pd.cut(table["contrast"], [0, 0.1, 0.25, 1])

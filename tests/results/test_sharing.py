@@ -11,6 +11,7 @@ from PIL import Image
 
 from aortaknn import predict
 from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.records import FilmSummary
 from aortaknn.results.sharing import allowed, pictures
 from aortaknn.results.sharing.codes import Codes
 from aortaknn.results.sharing.coding import coded_places
@@ -63,28 +64,18 @@ def test_a_picture_shows_nothing_of_the_films_margins_or_id(cohort, tmp_path):
     """Even if the whole film is given as the region."""
     film = pydicom.dcmread(cohort / "images/sim0001.dcm")
     Image.new("L", (film.Columns, film.Rows), 255).save(tmp_path / "all.png")
-    sheet = f"id,image,landmarks,region\nSomebody,film.dcm,{cohort}/landmarks/sim0001.csv,all.png\n"
-    (tmp_path / "sheet.csv").write_text(sheet)
-    film.save_as(tmp_path / "film.dcm")
+    film.save_as(tmp_path / "Ashby.dcm")
+    film.PixelData = np.pad(film.pixel_array[20:-20], ((20, 20), (0, 0)), "reflect").tobytes()
+    film.save_as(tmp_path / "Brandt.dcm")
+    rows = [f"{id},{id}.dcm,{cohort}/landmarks/sim0001.csv,all.png\n" for id in ("Ashby", "Brandt")]
+    (tmp_path / "sheet.csv").write_text("".join(["id,image,landmarks,region\n", *rows]))
     predict(None, tmp_path / "sheet.csv", tmp_path / "scored")
-    folder = ResultsFolder(tmp_path / "scored")
-    record, coded = folder.record("Somebody"), folder.films()[0]
-    coded.id = "F-BCDFGH"
-
-    def picture(id, margins):
-        film.PixelData = np.where(margins, 0, pixels).astype(np.uint16).tobytes()
-        film.save_as(tmp_path / "film.dcm")
-        predict(None, tmp_path / "sheet.csv", tmp_path / "other")
-        record.source.checksums = ResultsFolder(tmp_path / "other").record("Somebody").source.checksums
-        for name in (folder.outputs.map("Somebody"),):
-            shutil.copy(name, folder.outputs.map(id + "2"))
-        record.id = id + "2"
-        return np.asarray(pictures.cropped_overlay(folder, record, coded))
-
-    pixels, margins = film.pixel_array.copy(), np.zeros((film.Rows, film.Columns), bool)
-    plain = picture("one", margins)
-    margins[:20] = margins[-20:] = True
-    assert plain.ndim == 3 and np.array_equal(plain, picture("another", margins))
+    folder, coded = ResultsFolder(tmp_path / "scored"), FilmSummary(id="F-BCDFGH", score={})
+    one, other = folder.record("Ashby"), folder.record("Brandt")
+    other.score = one.score
+    shutil.copy(folder.outputs.map("Ashby"), folder.outputs.map("Brandt"))
+    first, second = (np.asarray(pictures.cropped_overlay(folder, record, coded)) for record in (one, other))
+    assert first.ndim == 3 and np.array_equal(first, second)
 
 
 def test_a_sheets_columns_go_only_when_named_and_later_columns_never(trial, capsys):
@@ -165,7 +156,7 @@ def test_it_writes_only_to_a_folder_of_its_own(trial, capsys):
 
 @pytest.mark.parametrize("step", [7, pytest.param(1, marks=pytest.mark.slow)])
 def test_killed_at_any_point_it_loses_nothing_and_finishes(trial, tmp_path, monkeypatch, step):
-    monkeypatch.setattr(pictures, "shows_text", lambda _: False)  # for speed
+    monkeypatch.setattr(pictures, "shows_text", lambda *_: False)  # for speed
     before = contents(trial)
     with killed_states(trial, tmp_path / "killed") as states:
         assert export(trial) == 0

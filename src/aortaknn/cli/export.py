@@ -20,9 +20,9 @@ months. If any has another name, all are numbered.
 Each overlay is drawn again from its film, cropped to the spine and the aorta.
 It is withheld if the film is no longer where it was scored, if its header
 says that it has burnt-in text or was scanned or captured from a screen, if a
-line of print is seen anywhere in it, or if it has the flag `metal`. That
-search can miss faint or handwritten text, so look through the overlays before
-you send them.
+word is seen in the crop or a longer line of print anywhere, or if it has the
+flag `metal`. That search can miss faint or handwritten text, so look through
+the overlays before you send them.
 
 COPY must be new, empty or an earlier export, which is then replaced. If this
 command is interrupted, run it again. While you keep the key, the law may

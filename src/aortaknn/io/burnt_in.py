@@ -1,6 +1,8 @@
 """Signs that text is burnt into a film. Nothing is read, so a name and the word SUPINE count alike."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -15,12 +17,19 @@ from aortaknn.io.tags import text
 
 _LONGEST_SIDE = 2400  # pixels; a larger film is shrunk first
 _SHRINKINGS = (1, 2, 4)  # each finds letters twice as large
-_THICKEST_STROKE = 7  # pixels
+_THICKEST_STROKE, _BLOCK = 7, 48  # pixels
 _LETTER_HEIGHT = 5, 48  # pixels
-_CONTRASTS = (0.03, 0.06, 0.12, 0.24, 0.48)  # of a letter's outline, as a share of the film's greys
-_PEAK_OVER_OUTLINE = 1.5  # print stands well above its outline, and grain only just does
-_BLOCK, _OVER_GRAIN = 48, 5.0
-_FEWEST_LETTERS = 4  # a side marker has fewer
+_TALLEST_LETTER = 0.06  # of the film's longer side. A row of endplates looks like larger letters
+_CONTRASTS = (0.04, 0.06, 0.09, 0.13, 0.2, 0.3, 0.45)  # of a letter's outline, as shares of the shown greys
+# Much of a letter stands well above both its outline and the film's grain.
+_CORE_SHARE, _CORE_OVER_OUTLINE, _CORE_OVER_GRAIN = 0.35, 1.4, 3.5
+_FEWEST_LETTERS = 4
+_LONGEST_MARKER = 7  # letters, as in LATERAL
+
+
+class _Line(NamedTuple):
+    letters: float
+    box: np.ndarray  # its first and last (row, column)
 
 
 def header_tells_of_text(image: str) -> bool:
@@ -38,19 +47,31 @@ def header_tells_of_text(image: str) -> bool:
     )
 
 
-def shows_text(pixels: np.ndarray) -> bool:
-    """Whether small, sharp marks of one size stand in a line: bright or dark, across the film or down it."""
-    darkest, brightest = np.percentile(pixels[::4, ::4], [0.5, 99.5])
-    image = Image.fromarray((pixels / ((brightest - darkest) or np.ptp(pixels) or 1)).astype(np.float32))
-    first = -(-max(pixels.shape) // _LONGEST_SIDE)
-    for shrinking in _SHRINKINGS:
-        grey = np.asarray(image.reduce(first * shrinking))
-        for signed in (grey, -grey):
+def shows_text(pixels: np.ndarray, shown: tuple[slice, slice]) -> bool:
+    """Whether there is a word in the part that is to be `shown`, or more than a marker anywhere else."""
+    darkest, brightest = np.percentile(pixels[shown], [0.5, 99.5])
+    grey = (pixels / ((brightest - darkest) or np.ptp(pixels) or 1)).astype(np.float32)
+    start, stop = np.array([(edge.start, edge.stop) for edge in shown]).T
+    return any(
+        letters > _LONGEST_MARKER or ((first < stop).all() and (last > start).all())
+        for letters, (first, last) in _lines(grey, max(pixels.shape))
+    )
+
+
+def _lines(grey: np.ndarray, film_side: int) -> Iterator[_Line]:
+    """Small, sharp marks of one size that stand in a line: bright or dark, across the film or down it."""
+    for step in (shrinking * -(-film_side // _LONGEST_SIDE) for shrinking in _SHRINKINGS):
+        small = np.asarray(Image.fromarray(grey).reduce(step))
+        tallest = min(_LETTER_HEIGHT[1], _TALLEST_LETTER * film_side / step)
+        for signed in (small, -small):
             strokes = ndimage.white_tophat(signed, _THICKEST_STROKE + 2)
-            floor = _OVER_GRAIN * _grain(strokes)
-            if any(_has_line(strokes, floor, contrast) for contrast in _CONTRASTS):
-                return True
-    return False
+            is_clear = strokes > _CORE_OVER_GRAIN * _grain(strokes)
+            for marks in (_marks(strokes, is_clear, contrast) for contrast in _CONTRASTS):
+                yield from (_Line(count, box * step) for count, box in _lines_across(marks, tallest))
+                turned = [(columns, rows, ink.T) for rows, columns, ink in marks]
+                yield from (
+                    _Line(count, box[:, ::-1] * step) for count, box in _lines_across(turned, tallest)
+                )
 
 
 def _grain(strokes: np.ndarray) -> np.ndarray:
@@ -61,52 +82,57 @@ def _grain(strokes: np.ndarray) -> np.ndarray:
     return medians.repeat(_BLOCK, 0).repeat(_BLOCK, 1)[:rows, :columns]
 
 
-def _has_line(strokes: np.ndarray, floor: np.ndarray, contrast: float) -> bool:
-    labels, count = ndimage.label(strokes > contrast, np.ones((3, 3)))
-    areas = np.bincount(labels.ravel())
-    cores = np.bincount(
-        labels[(strokes > _PEAK_OVER_OUTLINE * contrast) & (strokes > floor)], minlength=count + 1
-    )
-    is_sharp = (cores >= 0.45 * areas) & (areas >= _LETTER_HEIGHT[0])
-    is_sharp[0] = False
-    marks = (np.cumsum(is_sharp) * is_sharp)[labels]
-    boxes = ndimage.find_objects(marks)
-    across = [
-        (rows, columns, marks[rows, columns] == number) for number, (rows, columns) in enumerate(boxes, 1)
-    ]
-    down = [(columns, rows, ink.T) for rows, columns, ink in across]
-    return any(_longest_line(found) >= _FEWEST_LETTERS for found in (across, down))
+def _marks(
+    strokes: np.ndarray, is_clear: np.ndarray, contrast: float
+) -> list[tuple[slice, slice, np.ndarray]]:
+    """Each is (its rows, its columns, its pixels)."""
+    labels, count = ndimage.label(inked := strokes > contrast, np.ones((3, 3)))
+    areas = np.bincount(owners := labels[inked], minlength=count + 1)
+    cores = np.bincount(owners, is_clear[inked] & (strokes[inked] > _CORE_OVER_OUTLINE * contrast), count + 1)
+    is_sharp = (cores >= _CORE_SHARE * areas) & (areas >= _LETTER_HEIGHT[0])
+    labels[inked] = (np.cumsum(is_sharp) * is_sharp)[owners]
+    return [(*box, labels[box] == number) for number, box in enumerate(ndimage.find_objects(labels), 1)]
 
 
-def _longest_line(marks: list[tuple[slice, slice, np.ndarray]]) -> float:
-    """In letters. Each mark is (its rows, its columns, its pixels)."""
-    letters = [
-        (rows.start, rows.stop, columns.start, columns.stop, count)
+def _lines_across(marks: list[tuple[slice, slice, np.ndarray]], tallest: float) -> Iterator[_Line]:
+    found = [
+        (rows.start, rows.stop, columns.start, columns.stop, _letters_in(ink))
         for rows, columns, ink in marks
-        if (count := _letters_in(ink))
+        if _LETTER_HEIGHT[0] <= len(ink) <= tallest
     ]
-    if not letters:
-        return 0
-    top, bottom, left, right, counts = np.array(letters, dtype=float).T
+    if not found:
+        return
+    top, bottom, left, right, letters = np.array(found, dtype=float).T
     height = bottom - top
     near = KDTree(np.c_[left, bottom]).query_ball_point(np.c_[right, bottom], 1.3 * height)
     one, other = np.repeat(np.arange(len(near)), list(map(len, near))), np.concatenate(near).astype(int)
     taller = np.maximum(height[one], height[other])
-    is_next = (
-        (left[other] >= right[one] - 0.2 * taller)
-        & (np.minimum(height[one], height[other]) >= 0.62 * taller)
-        & (np.minimum(abs(top[one] - top[other]), abs(bottom[one] - bottom[other])) <= 0.12 * taller + 0.3)
-    )
-    links = coo_array((np.ones(is_next.sum()), (one[is_next], other[is_next])), shape=(len(near),) * 2)
-    return np.bincount(connected_components(links, directed=False)[1], counts).max()
+    is_beside = left[other] >= right[one] - 0.2 * taller
+    is_as_tall = np.minimum(height[one], height[other]) >= 0.62 * taller  # as an o is beside an H
+    is_level = np.minimum(abs(top[one] - top[other]), abs(bottom[one] - bottom[other])) <= 0.1 * taller + 0.4
+    linked = is_beside & is_as_tall & is_level
+    links = coo_array((np.ones(linked.sum()), (one[linked], other[linked])), shape=(len(near),) * 2)
+    line_of = connected_components(links, directed=False)[1]
+    # A mere bar or dot may be a 1, but a row of them is a ruler or a screw.
+    shaped, plain = np.bincount(line_of, letters), np.bincount(line_of, letters == 0)
+    counts = shaped + np.minimum(shaped, plain) / 2
+    for line in np.flatnonzero(counts >= _FEWEST_LETTERS):
+        own = line_of == line
+        yield _Line(
+            counts[line], np.array([(top[own].min(), left[own].min()), (bottom[own].max(), right[own].max())])
+        )
 
 
 def _letters_in(ink: np.ndarray) -> float:
-    """Small letters run together. A mere bar or dot, which could be a ruler's or bone's, counts for less."""
+    """By how many strokes its rows and columns cross. Small letters run together."""
     height, width = ink.shape
-    if not _LETTER_HEIGHT[0] <= height <= _LETTER_HEIGHT[1] or (width > 0.4 * height and ink.mean() < 0.2):
+    if not 0.2 <= ink.mean() <= 0.85:
         return 0
-    across, down = ((np.diff(ink, axis=axis, prepend=False) & ink).sum(axis=axis) for axis in (1, 0))
+    across, down = (
+        (ink[:, 1:] > ink[:, :-1]).sum(axis=1) + ink[:, 0],
+        (ink[1:] > ink[:-1]).sum(axis=0) + ink[0],
+    )
     if width > 1.5 * height:
-        return min(np.median(across) / 2, width / height) * (ink.mean() > 0.35 and np.median(across) >= 3)
-    return 1 if max(np.mean(across > 1), np.mean(down > 1)) >= 0.25 else 0.4
+        strokes = np.median(across)
+        return min(strokes / 1.5, width / height) if strokes >= 3 and ink.mean() > 0.4 else 0
+    return float(max(np.mean(across > 1), np.mean(down > 1)) >= 0.25)

@@ -9,6 +9,7 @@ from aortaknn._base.digests import checksums
 from aortaknn._base.errors import FILM_FAILURES
 from aortaknn.detector.locating import located
 from aortaknn.detector.pictures.overlay import draw_overlay
+from aortaknn.film import Film, bounding_window
 from aortaknn.io import ReadOptions, file_token
 from aortaknn.io.burnt_in import header_tells_of_text, shows_text
 from aortaknn.io.maps import read_map
@@ -21,6 +22,8 @@ NO_SPINE = "it has no spine to crop to"
 NOT_THERE = "its image or map has moved or changed since it was scored"
 BY_HEADER = "its header suggests burnt-in text"
 BY_IMAGE = "its image seems to hold burnt-in text"
+
+_MARGIN_MM = 18.0  # a little more than an overlay shows
 
 
 def cropped_overlay(folder: ResultsFolder, record: FilmRecord, coded: FilmSummary) -> Image.Image | str:
@@ -40,12 +43,13 @@ def _drawn(folder: ResultsFolder, record: FilmRecord, coded: FilmSummary) -> Ima
     if header_tells_of_text(row.image):
         return BY_HEADER
     raw = read_row(row, source.options, spacing_mm=source.spacing_mm, find_landmarks=source.find_landmarks)
-    flags = list(filter(None, record.score["flags"].split(";")))
-    if "metal" in flags or shows_text(raw.radiograph.pixels):
-        return BY_IMAGE
     film = located(replace(raw, landmarks=np.array(record.corners)), source.options).film
-    if film.frame is None:
+    if (cropped := _cropped(film)) is None:
         return NO_SPINE
+    shown, window = cropped
+    flags = list(filter(None, record.score["flags"].split(";")))
+    if "metal" in flags or shows_text(raw.radiograph.pixels, window):
+        return BY_IMAGE
     probability = read_map(folder.outputs.map(file_token(record.id)), film.pixels.shape, row.image)
     score = score_film(
         film,
@@ -54,12 +58,26 @@ def _drawn(folder: ResultsFolder, record: FilmRecord, coded: FilmSummary) -> Ima
         category_cutoffs=source.category_cutoffs,
         probability=probability,
     )
-    usual = ReadOptions()  # the picture shows the region, and a user's own may be the whole film
-    band = film.frame.region(film.pixels.shape, usual.region_behind_mm, usual.region_ahead_mm)
-    if not (shown := film.region & band).any():
-        return NO_SPINE
-    film = replace(
-        film, region=shown, origins=replace(film.origins, landmarks=record.score.get("landmarks_source"))
-    )
+    shown = replace(shown, origins=replace(film.origins, landmarks=record.score.get("landmarks_source")))
     ends = record.score.get("aac24_low"), record.score.get("aac24_high")
-    return draw_overlay(film, probability, score, coded.note, flags, ends, whole_film=False)
+    return draw_overlay(shown, probability, score, coded.note, flags, ends, whole_film=False)
+
+
+def _cropped(film: Film) -> tuple[Film, tuple[slice, slice]] | None:
+    """(the film, blank but for its spine and aorta; where those are). A user's region may be the whole film."""
+    if film.frame is None or film.landmarks is None or film.spacing_mm is None:
+        return None
+    usual = ReadOptions()
+    band = film.frame.region(film.pixels.shape, usual.region_behind_mm, usual.region_ahead_mm) & film.region
+    if not band.any():
+        return None
+    edges = np.array([(edge.start, edge.stop) for edge in bounding_window(band)]).T
+    points, margin = (
+        np.vstack([edges, film.landmarks.reshape(-1, 2)[:, ::-1]]),
+        _MARGIN_MM / np.array(film.spacing_mm),
+    )
+    (top, left), (bottom, right) = np.maximum([points.min(0) - margin, points.max(0) + margin], 0).astype(int)
+    window = slice(top, bottom), slice(left, right)
+    pixels = np.full_like(film.pixels, film.pixels[window].min())
+    pixels[window] = film.pixels[window]
+    return replace(film, pixels=pixels, region=band), window
