@@ -91,6 +91,7 @@ def test_init_names_the_films_without_a_header_and_check_accepts_its_sheet(films
     ("before", "added"),
     [
         (["Ann", "Patient-001"], [TWO, "Ann", TWO, THREE]),
+        ([ONE, THREE], ["patient-004", ONE, "patient-004", "patient-005"]),
         (["", ""], [""] * 4),
         (["NA", "NA"], [""] * 4),
     ],

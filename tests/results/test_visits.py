@@ -151,6 +151,8 @@ def test_one_number_joins_no_strangers(trial, one, other, are_joined):
     assert ("kept apart" in trial.warnings()) != are_joined
     trial.film("a", patient="p", **one).film("b", day=LATE, patient="p", **other)
     assert trial.table("change")["flags"].tolist() == ["" if are_joined else "identity"]
+    trial.film("a", patient=THREE, **one).film("b", day=LATE, patient=THREE, **other)  # as `init` may write
+    assert len(trial.table("change")) == are_joined != ("may be of two people" in trial.warnings())
 
 
 def test_a_header_without_an_issuer_is_no_link_between_two(trial):

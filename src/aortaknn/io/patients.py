@@ -40,8 +40,8 @@ def header_patients(
     groups = joined(images, [*people.items(), *examinations.items()])
     if not (named or people or len(groups) < len(images)):
         return {}, sorted(images)
-    taken = set(map(folded, named.values()))
-    codes = (code for number in count(1) if (code := patient_code(number)) not in taken)
+    taken = [int(code.rpartition("-")[2]) for code in map(folded, named.values()) if CODE.fullmatch(code)]
+    codes = map(patient_code, count(max(taken, default=0) + 1))  # a gap may be a patient who has withdrawn
     patients, unknown = dict[str, str](), list[str]()
     for films in groups:
         own = next((named[id] for id in films if id in named), "")

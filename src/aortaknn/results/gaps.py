@@ -26,9 +26,8 @@ def visit_warnings(folder: ResultsFolder, films: Sequence[FilmSummary]) -> list[
             _namesakes(register, films)
         ),
         "These patients have films whose visit is not known, and which are in no change: {}. A date is "
-        "missing, or seems made up. Give each of their films a `visit` in a sheet.": [
-            one.name for one in patients if one.unplaced
-        ],
+        "missing or seems made up, or the headers may be of two people. In a sheet, check the `patient` of "
+        "each of their films, and give it a `visit`.": [one.name for one in patients if one.unplaced],
         "The order of these patients' visits is not known, so they have no change: {}. Number the visits in "
         "the sheet, or give each film a `date` or `days`.": [
             one.name for one in patients if not one.is_ordered

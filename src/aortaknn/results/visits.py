@@ -10,8 +10,9 @@ from datetime import date
 from itertools import combinations
 from unicodedata import normalize
 
-from aortaknn.io.identity import Identity, parse_day
+from aortaknn.io.identity import Identity, parse_day, people
 from aortaknn.io.names import folded
+from aortaknn.io.patients import CODE
 from aortaknn.results.records import FilmSummary, Row
 from aortaknn.results.register import Register
 
@@ -49,8 +50,17 @@ def places(register: Register, films: Sequence[FilmSummary]) -> dict[str, Place]
             films_of[patients[film.id]].append(film)
     for patient, own in films_of.items():
         headers = {film.id: register.entries[film.id].identity or Identity() for film in own}
+        if _is_joined_in_doubt(own, headers):
+            headers = dict.fromkeys(headers, Identity())
         found |= {id: replace(place, patient=patient) for id, place in _of_one_patient(own, headers).items()}
     return found
+
+
+def _is_joined_in_doubt(films: Sequence[FilmSummary], headers: Mapping[str, Identity]) -> bool:
+    """`init` gives one code to all that may be one person, for the folds' sake. That makes no visits."""
+    numbered = sorted(id for id, one in headers.items() if one.person.number)
+    is_drafted = any(CODE.fullmatch(film.patient or "") for film in films)
+    return is_drafted and len(numbered) > 1 and people(headers) != [numbered]
 
 
 def visit_cells(film: FilmSummary, place: Place) -> Row:

@@ -13,8 +13,11 @@ def change_over_time(facts: Facts, cite: Citations) -> str:
         f"Change in AAC-24 was measured in {counted(len(follow_up.measured), 'patient')}, from the first "
         "visit to each later one."
     )
-    if lacking := len(follow_up.courses) - len(follow_up.measured):
-        text += f" For {counted(lacking, 'further patient')}, a missing score left no change."
+    if follow_up.unmeasured:
+        text += (
+            f" It was not known for {counted(follow_up.unmeasured, 'further patient')}, for lack of a second "
+            "visit, a score or the visits' order."
+        )
     if any(not visit.chosen.film.cell("visit") for visit in visits):
         text += " Where no visit was named, a patient's images of one day were one visit."
     if several := sum(len(visit.films) > 1 for visit in visits):

@@ -36,6 +36,7 @@ class Course:
 class FollowUp:
     courses: list[Course]  # those that most deserve a look are first
     by: str | None
+    patients: int  # with or without a change
 
     @classmethod
     def of(cls, patients: Sequence[Patient], by: str | None) -> "FollowUp | None":
@@ -46,12 +47,16 @@ class FollowUp:
             if (changes := list(patient.changes()))
         ]
         courses.sort(key=_rank)
-        return cls(courses, by) if courses else None
+        return cls(courses, by, len(patients)) if courses else None
 
     @cached_property
     def measured(self) -> list[Row]:
         """One change for each patient who has any."""
         return [course.last for course in self.courses if course.last]
+
+    @property
+    def unmeasured(self) -> int:
+        return self.patients - len(self.measured)
 
     @cached_property
     def groups(self) -> dict[str, list[Course]]:
