@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,17 +23,27 @@ from playwright.sync_api import sync_playwright
 from aortaknn import predict
 from aortaknn.results.outputs import Outputs
 from aortaknn.review.folder import ReviewFolder
+from aortaknn.scoring import CELLS
 from aortaknn.simulate import cohort_rows, write_film
 
 SHAPE, PIXEL_MM = (3000, 2500), 0.14
 CALCIFIED = 1, 3, 4  # in the simulated cohort
 TARGETS = {"next film": 0.5, "next film, accepting": 0.5, "rejected deposit": 0.2, "moved corner": 1.5}
+TARGETS |= {"typed grade": 0.1, "typed grade, blind": 0.1}
+KEY_INTERVAL_S = 0.25  # of a practised hand
 STOPWATCH = """event => { window.waited = new Promise(done => addEventListener(event, ({timeStamp}) =>
     new MutationObserver((_, observer) => {
         if (document.body.ariaBusy !== "false") return;
         observer.disconnect();
         requestAnimationFrame(() => setTimeout(() => done((performance.now() - timeStamp) / 1000)));
     }).observe(document.body, {attributes: true}), {once: true, capture: true})); }"""
+
+
+GRADE_WATCH = """cell => { window.waited = new Promise(done => addEventListener("keydown", ({timeStamp}) => {
+    const look = () => document.querySelector(`[data-cell=${cell}].by-hand`)
+        ? setTimeout(() => done((performance.now() - timeStamp) / 1000)) : requestAnimationFrame(look);
+    requestAnimationFrame(look);
+}, {once: true, capture: true})); }"""
 
 
 def write_large_film(folder, number):
@@ -97,6 +108,34 @@ def waits(page, ids, rounds, pause):
         yield "a film that was not read ahead", far_film(number)
 
 
+def grading_waits(page, rounds, pause, mode=""):
+    """Nine keys a film: eight grades, and Enter."""
+    for _ in range(rounds):
+        time.sleep(pause)
+        for cell, grade in zip(CELLS, "01121323", strict=True):
+            page.evaluate(GRADE_WATCH, cell)
+            page.keyboard.press(grade)
+            yield f"typed grade{mode}", page.evaluate("waited")
+            time.sleep(KEY_INTERVAL_S)
+        page.evaluate(STOPWATCH, "keydown")
+        page.keyboard.press("Enter")
+        yield f"next film, after grading{mode}", page.evaluate("waited")
+        assert page.locator("#message").is_hidden(), page.inner_text("#message")
+
+
+@contextmanager
+def reviewing(page, folder, *options):
+    command = [sys.executable, "-m", "aortaknn", "review", folder, "--no-browser", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            page.goto(next(line.strip() for line in server.stdout if "http://" in line))
+            page.wait_for_selector("body[aria-busy=false]")
+            yield
+        finally:
+            server.terminate()
+            server.communicate()
+
+
 def seconds_to_the_table(page, outputs):
     id, started = page.inner_text("#film-id"), time.perf_counter()
     page.keyboard.press("Enter")
@@ -118,19 +157,14 @@ def main():
         ids = [entry["id"] for entry in ReviewFolder(outputs.root, "benchmark").films()]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page, started = browser.new_page(viewport={"width": 1366, "height": 768}), time.perf_counter()
-        command = [sys.executable, "-m", "aortaknn", "review", outputs.root, "--no-browser"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                page.goto(next(line.strip() for line in server.stdout if "http://" in line))
-                page.wait_for_selector("body[aria-busy=false]")
-                print(f"From the command to the first film: {time.perf_counter() - started:.1f} s")
-                times = pd.DataFrame(
-                    waits(page, ids, arguments.rounds, arguments.pause), columns=["wait", "seconds"]
-                )
-                print(f"From an edit to scores.csv: {seconds_to_the_table(page, outputs):.1f} s")
-            finally:
-                server.terminate()
-                server.communicate()
+        with reviewing(page, outputs.root):
+            print(f"From the command to the first film: {time.perf_counter() - started:.1f} s")
+            rows = list(waits(page, ids, arguments.rounds, arguments.pause))
+            print(f"From an edit to scores.csv: {seconds_to_the_table(page, outputs):.1f} s")
+            rows += grading_waits(page, arguments.rounds, arguments.pause)
+        with reviewing(page, outputs.root, "--blind", "--reader", "second"):
+            rows += grading_waits(page, arguments.rounds, arguments.pause, ", blind")
+    times = pd.DataFrame(rows, columns=["wait", "seconds"])
     table = times.groupby("wait")["seconds"].agg(["count", "median", "max"]).assign(target=pd.Series(TARGETS))
     print(table.to_string(float_format="%.2f", na_rep=""))
 

@@ -82,7 +82,6 @@ def test_paint_and_the_eraser_and_undoing_them(desk):
     desk.edit("erase", points=[line.mean(axis=0).tolist()], radius=8)
     cut = desk.assert_scored_as_python_does().mask
     assert np.array_equal(cut, painted & ~stroke(line.mean(axis=0)[None], 8, shape))
-    desk.edit("note", text="No edit to undo")
     desk.edit("undo")
     assert np.array_equal(desk.exported().mask, painted)
     desk.edit("start_again")
@@ -90,7 +89,7 @@ def test_paint_and_the_eraser_and_undoing_them(desk):
     desk.edit("undo")
     assert np.array_equal(desk.exported().mask, painted)
     desk.edit("undo")
-    assert (desk.row()["reviewed"], desk.row()["review_note"]) == (None, "No edit to undo")
+    assert desk.row()["reviewed"] is None
     with pytest.raises(InputError, match="nothing to undo"):
         desk.edit("undo")
 
@@ -204,6 +203,10 @@ NONSENSE = [
         "L1",
     ),
     ({"action": "shift_levels", "toward": "head", "id": "sim0004"}, "Place the spine first"),
+    ({"action": "grade", "cells": {"L1_anterior": 4}}, "from 0 to 3"),
+    ({"action": "grade", "cells": {"L1_anterior": True}}, "from 0 to 3"),
+    ({"action": "grade", "cells": {"L5_anterior": 1}}, "from 0 to 3"),
+    ({"action": "move_line", "handle": "top", "points": [[5, 5]], "id": "sim0004"}, "Place the spine first"),
     ({"action": "note", "text": "x" * 1001}, "at most 1000"),
 ]
 

@@ -7,9 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from base64 import b64decode
-from io import BytesIO
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 import numpy as np
 import pandas as pd
@@ -22,108 +20,6 @@ from skimage.morphology import flood
 from aortaknn import predict, read_radiograph
 from aortaknn.film import SpineFrame
 from aortaknn.review.publishing import MOST_WRITTEN_AT_ONCE
-from aortaknn.scoring import CELLS
-
-
-class Screen:
-    """A running `aortaknn review`, and a tab on it."""
-
-    def __init__(self, browser, desk):
-        self.desk, self.faults = desk, []
-        self.context = browser.new_context(viewport={"width": 1366, "height": 768})
-        self.context.on("weberror", lambda error: self.faults.append(str(error.error)))
-        self.context.on("dialog", lambda dialog: self.faults.append(dialog.message))
-        self.context.on(
-            "request", lambda asked: asked.url.startswith(self.origin) or self.faults.append(asked.url)
-        )
-
-    def start(self, id="sim0001"):
-        command = [
-            sys.executable,
-            "-m",
-            "aortaknn",
-            "review",
-            self.desk.out,
-            "--no-browser",
-            "--reader",
-            "Dr <b>",
-        ]
-        self.server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
-        self.address = next(line.strip() for line in self.server.stdout if "http://" in line)
-        self.origin = self.address.partition("?")[0]
-        return self.new_tab(id)
-
-    def new_tab(self, id="sim0001"):
-        self.page = self.context.new_page()
-        self.page.goto(f"{self.address}#{quote(id, safe='')}")
-        return self.settled()
-
-    def kill(self):
-        self.server.kill()
-        self.server.wait()
-
-    def settled(self):
-        self.page.wait_for_selector("body[aria-busy=false]")
-        self.page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
-        return self.page
-
-    def press(self, *keys):
-        for key in keys:
-            self.page.keyboard.press(key)
-        self.settled()
-
-    def press_at_once(self, *keys):
-        """All before the server has answered the first."""
-        at_once = """keys => keys.map(key =>
-            document.body.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true})))"""
-        self.page.evaluate(at_once, keys)
-        self.settled()
-
-    def click(self, selector):
-        self.page.locator(selector).click()
-        self.settled()
-
-    def spot(self, point):
-        """Where the film's (x, y) is in the window."""
-        matrix = """at => {
-            const matrix = document.getElementById("on-film").getScreenCTM();
-            const {x, y} = new DOMPoint(...at).matrixTransform(matrix);
-            return [x, y];
-        }"""
-        return self.page.evaluate(matrix, list(map(float, point)))
-
-    def drag(self, *points, button="left"):
-        """Through points of the film. With one, it is a click."""
-        spots, mouse = [self.spot(point) for point in points], self.page.mouse
-        mouse.move(*spots[0])
-        mouse.down(button=button)
-        for spot in spots[1:]:
-            mouse.move(*spot, steps=4)
-        mouse.up(button=button)
-        self.settled()
-
-    def text(self, selector):
-        return self.page.locator(selector).inner_text()
-
-    def shown(self):
-        cells = {name: self.text(f"[data-cell={name}]") for name in CELLS}
-        return cells | {"aac24": self.text("#aac24")}
-
-    def check(self, id="sim0001"):
-        """The page, the table and Python agree. Gives the film as the sample sheet has it."""
-        film, row = self.desk.assert_scored_as_python_does(id), self.desk.row(id)
-        for name, text in self.shown().items():
-            assert row[name] == (int(text) if text.isdigit() else None), name
-        return film
-
-
-@pytest.fixture
-def screen(browser, desk):
-    screen = Screen(browser, desk)
-    yield screen
-    screen.kill()
-    screen.context.close()
-    assert screen.faults == []
 
 
 def test_each_kind_of_edit_outlives_a_kill(screen, desk):
@@ -156,9 +52,9 @@ def test_each_kind_of_edit_outlives_a_kill(screen, desk):
     assert np.array_equal(screen.check().landmarks[1], corners[0])
     screen.click("[data-command=levelsDown]")
     assert np.array_equal(screen.check().landmarks[[0, 3]], corners[[0, 3]])
-    screen.press("4")
+    screen.press("Shift+Digit4")
     screen.click("#cells [data-level=L3]")
-    screen.press("3", "n")
+    screen.press("Shift+Digit3", "n")
     screen.page.keyboard.type("a rib, see L2")
     screen.press("Enter")
     before, shown = screen.check(), screen.shown()
@@ -172,7 +68,7 @@ def test_each_kind_of_edit_outlives_a_kill(screen, desk):
     assert screen.shown() == shown and np.array_equal(screen.check().mask, before.mask)
     assert (screen.text("#saved"), page.input_value("#note")) == ("✓ corrected", "a rib, see L2")
     assert screen.text("#progress-text").startswith("1 of 3 done")
-    screen.press("z", "z", "z", "z")  # the acceptance, and the three marks
+    screen.press("z", "z", "z", "z", "z")  # the acceptance, the note and the three marks
     assert screen.check().region.sum() > before.region.sum() and screen.text("#aac24").isdigit()
 
 
@@ -192,12 +88,6 @@ def test_four_clicks_place_a_spine_where_none_was_found(screen, desk):
     assert desk.row("sim0004")["aac24"] > 0
 
 
-def plain_film(screen):
-    """The greys that the page has painted."""
-    picture = screen.page.evaluate("document.querySelector('#marked canvas').toDataURL()")
-    return np.asarray(Image.open(BytesIO(b64decode(picture.partition(",")[2]))).convert("L"), dtype=int)
-
-
 @pytest.mark.parametrize("turns", [1, *(pytest.param(turns, marks=pytest.mark.slow) for turns in (2, 3))])
 def test_a_turned_negative_is_shown_upright_and_edited_in_its_own_pixels(screen, desk, turns):
     upright = read_radiograph(desk.home / "images/sim0001.dcm")
@@ -209,12 +99,12 @@ def test_a_turned_negative_is_shown_upright_and_edited_in_its_own_pixels(screen,
         Image.fromarray(image.astype(np.uint16)).save(desk.home / f"{name}.png")
         predict(None, desk.home / f"{name}.png", desk.out, spacing_mm="x".join(map(str, size)))
     screen.start("upright")
-    expected = plain_film(screen), screen.text("#cells"), screen.text("#left-side")
+    expected = screen.greys(), screen.text("#cells"), screen.text("#left-side")
     spots = [screen.spot(corner) for corner in desk.film("upright")["corners"][2]]
 
     screen.new_tab("turned")
     corners = np.array(desk.film("turned")["corners"])
-    assert np.abs(plain_film(screen) - expected[0]).mean() < 3
+    assert np.abs(screen.greys() - expected[0]).mean() < 3
     assert (screen.text("#cells"), screen.text("#left-side")) == expected[1:]
     assert np.allclose([screen.spot(corner) for corner in corners[2]], spots, atol=1.5)
     assert f"turned {90 * turns}°" in screen.text("#facts") and "negative" in screen.text("#facts")
@@ -252,7 +142,7 @@ def test_quick_keys_do_what_slow_ones_do(screen, desk):
     screen.start()
     mask = desk.automatic_mask()
     first = flood(mask, tuple(desk.film()["deposits"][0]["peak"][::-1]))
-    screen.press_at_once("x", "z", "x")
+    screen.press_at_once("x", "z", "x", "z")
     screen.press("Control+Shift+Z")
     assert np.array_equal(screen.check().mask, mask & ~first)
     screen.press_at_once("x", "c", "x")
@@ -287,7 +177,7 @@ def test_ids_names_and_notes_stay_text_and_cells_lie_as_on_the_film(screen, desk
     def left_to_right(*selectors):
         return list(np.argsort([page.locator(selector).bounding_box()["x"] for selector in selectors]))
 
-    page = screen.start()
+    page = screen.start("sim0001", "Dr <b>")
     walls = "[data-cell=L1_anterior]", "[data-cell=L1_posterior]"
     assert "Belly" in screen.text("#left-side") and left_to_right(*walls) == [0, 1]
     screen.press("/")

@@ -17,6 +17,7 @@ ADDRESSES = [
     "/?token={}",
     "/{}/films",
     "/{}/film?id=sim0001",
+    "/{}/visits?id=sim0001",
     "/{}/pixels?id=sim0001",
     "/{}/pictures?id=sim0001&x=0&y=0",
     "/{}/static/app.js",
@@ -43,6 +44,7 @@ def test_every_address_needs_the_token(client, desk):
     for address in ("/", "/films", "/static/app.js", "/films?token=secret"):
         assert client.get(address).status_code == 403
     assert send(client, {"action": "accept"}, token="wrong").status_code == 403
+    assert client.post("/wrong/undo").status_code == 403
     assert desk.row()["reviewed"] is None
 
 

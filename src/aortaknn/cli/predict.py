@@ -97,7 +97,7 @@ def summary(outcome: Outcome, out: Path) -> str:
         lines.append(f"Scored again: {len(outcome.redone)}, because of {why}.")
     if doubted:
         lines.append(f"To check: {_named([row['id'] for row in doubted])}.")
-        flags = Counter(flag for row in doubted for flag in row["flags"].split(";"))
+        flags = Counter(flag for row in doubted for flag in row["flags"].split(";") if flag)
         lines += [f"  {flag} ({count}): {FLAGS[flag]}" for flag, count in flags.most_common()]
     if failed:
         lines.append(f"Failed: {_named(failed)}.")

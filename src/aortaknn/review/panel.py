@@ -76,7 +76,7 @@ def agreed_grades(readings: Sequence[ReadingSummary]) -> Graded:
 
 
 def side_by_side(record: FilmRecord, readings: Sequence[ReadingSummary], blind: bool) -> list[Row]:
-    """The readers', then the software's. A blind adjudicator gets no names, and no notes: they may hold ids."""
+    """The readers', then the software's. A blind adjudicator gets no names or notes: they may hold ids."""
     shown = [(one.grades, one.note) for one in readings]
     if blind:
         shown.sort(key=lambda one: digest([record.id, one[0].reader]))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 from scipy import ndimage
+from skimage.measure import approximate_polygon, find_contours
 
 from aortaknn.film import Film, SpineFrame, bounding_window
 
@@ -12,7 +13,7 @@ _SAMPLE_MM = 0.5
 _SPINE_MM, BAND_MM = -30.0, (0.0, 34.0)  # ahead of the anterior vertebral line
 _GRAIN_MM, _ANATOMY_MM = (0.5, 1.2), (2.5, 20.0)  # each is what lies between two blurs
 _THICKEST_METAL_MM = 9.0
-_ONE_CAUSE_MM = 6.0  # specks that are closer are shown as one
+_ROUND_METAL = 13  # samples: its outline leaves room round it, and joins letters into a word
 _SIDE_WITHOUT_FRAME = 300  # samples
 
 _MOST_FLAT = 0.5  # of the band at one grey value
@@ -62,16 +63,20 @@ def measure(film: Film) -> Measures:
     return Measures(flat, graininess, region[band].mean(), metal, hidden[band].mean())
 
 
-def troubled_boxes(film: Film, frame: SpineFrame) -> dict[str, list[np.ndarray]]:
-    """Round the causes of `metal` and `cut_off`. Each box is ((along, ahead), (from, to)), in mm."""
+def troubled_parts(film: Film, frame: SpineFrame) -> dict[str, list[np.ndarray]]:
+    """The outlines of what raises `metal` and `cut_off`, as points (along, ahead) in mm."""
     grey, band, region, hidden = _along_spine(film, frame)
-    unseen = ndimage.binary_opening(band & (hidden | ~region), iterations=2)  # less the region's own rim
-    boxes = {}
-    for flag, cause in (("metal", _metal(grey, band & region, film.pixels)), ("cut_off", unseen)):
-        groups = ndimage.label(ndimage.maximum_filter(cause, round(_ONE_CAUSE_MM / _SAMPLE_MM)))[0]
-        spans = ([(side.start, side.stop) for side in window] for window in ndimage.find_objects(groups))
-        boxes[flag] = [np.multiply(span, _SAMPLE_MM) + np.array([[0], [_SPINE_MM]]) for span in spans]
-    return boxes
+    causes = {
+        "metal": ndimage.maximum_filter(_metal(grey, band & region, film.pixels), _ROUND_METAL),
+        "cut_off": ndimage.binary_opening(band & (hidden | ~region), iterations=2),  # less the region's rim
+    }
+    return {
+        flag: [
+            (approximate_polygon(ring, 1) - 1) * _SAMPLE_MM + (0, _SPINE_MM)
+            for ring in find_contours(np.pad(cause, 1))
+        ]
+        for flag, cause in causes.items()
+    }
 
 
 def _along_spine(film: Film, frame: SpineFrame) -> tuple[np.ndarray, ...]:
