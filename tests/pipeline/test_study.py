@@ -38,6 +38,16 @@ def test_a_patients_films_are_held_out_together_in_any_order_of_rows(study, fold
     assert study(rows[::-1], folds=folds).folds == planned.folds
 
 
+def test_the_interval_is_fitted_on_twenty_held_out_patients_or_more(study):
+    def rows(patients, split=lambda _: ""):
+        return [(f"f{number}", f"p{number // 2}", True, split(number // 2)) for number in range(2 * patients)]
+
+    assert study(rows(19)).calibrating_films == []
+    assert len(study(rows(20)).calibrating_films) == 40
+    planned = study(rows(30, lambda patient: "train" if patient < 10 else "test"))
+    assert set(planned.patients(planned.calibrating_films)) == {f"p{number}" for number in range(10, 30)}
+
+
 def test_an_unannotated_film_is_held_out_with_its_patient(study):
     planned = study(
         [("a", "p", True, ""), ("b", "q", True, ""), ("c", "p", False, ""), ("d", "r", False, "")]

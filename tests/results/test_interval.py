@@ -7,12 +7,13 @@ import pytest
 from aortaknn import analyse, load_model
 from aortaknn.detector import save_model
 from aortaknn.detector.doubts import category_in_doubt, score_interval
+from aortaknn.detector.doubts.interval import reaches
 from aortaknn.detector.model_file import model_digest
 from aortaknn.io import Radiograph
 from aortaknn.scoring import score_film
 from aortaknn.scoring.conformal import conformal_scale, scaled
 from aortaknn.simulate import simulate_film
-from aortaknn.training.bundled.interval import quantile_weights
+from aortaknn.training.bundled.interval import covering_weights, quantile_weights
 from aortaknn.training.fitting import with_own_interval
 
 
@@ -50,17 +51,24 @@ def test_weakly_called_calcium_reaches_lower_than_plain_calcium(interval_of):
 
 
 @pytest.mark.parametrize(
-    ("score", "low", "high", "doubt"),
-    [(0, 0, 3, False), (1, 0, 5, True), (4, 2, 7, False), (6, 2, 8, True), (14, 9, 17, False)],
+    ("low", "high", "doubt"), [(0, 5, False), (1, 6, True), (2, 9, False), (0, 8, True), (None, None, False)]
 )
-def test_the_category_is_in_doubt_where_most_of_the_interval_disagrees(score, low, high, doubt):
-    assert category_in_doubt(score, low, high, (2, 6)) == doubt
+def test_the_category_is_in_doubt_where_it_could_be_any(low, high, doubt):
+    assert category_in_doubt(low, high, (2, 6)) == doubt
+
+
+def test_fitted_weights_hold_nine_new_errors_in_ten():
+    rng = np.random.default_rng(0)
+    signs = np.column_stack([np.ones(6000), rng.uniform(0, 3, (6000, 4))])
+    errors = np.rint(rng.normal(-1, 1 + signs[:, 2]))
+    below, above = reaches(signs[3000:].T, covering_weights(signs[:3000], errors[:3000]))
+    assert np.mean((errors[3000:] <= below) & (-errors[3000:] <= above)) == pytest.approx(0.9, abs=0.02)
 
 
 def test_quantile_regression_finds_the_95th_centile_of_normal_errors():
     rng = np.random.default_rng(0)
     signs = np.column_stack([np.ones(20_000), rng.uniform(0, 3, (20_000, 4))])
-    weights = quantile_weights(signs, rng.normal(0, 2 + signs[:, 2]))
+    weights = quantile_weights(signs, rng.normal(0, 2 + signs[:, 2]), tail=0.05)
     np.testing.assert_allclose(weights, 1.645 * np.array([2, 0, 1, 0, 0]), atol=0.3)
 
 

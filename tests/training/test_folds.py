@@ -177,7 +177,7 @@ def test_the_bundled_detector_is_kept_if_it_agreed_better(stored, trained, tmp_p
     (tmp_path / "compared.csv").write_text(
         "measure,difference\naac24_icc,{}\naac24_mean_absolute_error,{}".format(*lead)
     )
-    said = keep_model(Outputs(tmp_path), trained, [stored[2]], [tmp_path / "compared.csv"])
+    said = keep_model(None, Outputs(tmp_path), trained, [stored[2]], [tmp_path / "compared.csv"], [])
     kept, bundled = (analyse(stored[0][4].image, model=one) for one in (tmp_path / "model.npz", None))
     assert np.array_equal(kept.probability, bundled.probability) == bool(said) == is_bundled
     assert len(read_table(Outputs(tmp_path).training_films)) == 5

@@ -22,7 +22,7 @@ FLAGS = {
     "metal": "metal or burnt-in text lies in the band",
     "noisy": "the band is too noisy to read",
     "unfamiliar": "the band is unlike any that the model was trained on",
-    "range": "most of the score's interval lies outside its category",
+    "range": "the score's interval reaches from the low category to the high one",
     "image_changed": "the image has changed since it was reviewed, so that review was not applied",
     "settings_changed": "the pixel size or the smallest deposit has changed since the film was reviewed",
 }

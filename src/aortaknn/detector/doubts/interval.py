@@ -16,7 +16,7 @@ from aortaknn.detector.features.strip import AHEAD_MM, ALONG_MM, REACH_AHEAD_MM,
 from aortaknn.detector.model import Prediction
 from aortaknn.film import Film
 from aortaknn.scoring.conformal import scaled
-from aortaknn.scoring.grades import MOST_AAC24, category, grid_walls
+from aortaknn.scoring.grades import CATEGORIES, MOST_AAC24, category, grid_walls
 from aortaknn.scoring.walls import WallLine
 
 _THRESHOLD_STEP = 1.0  # in log-odds
@@ -59,7 +59,9 @@ def score_interval(
     )
     grid = along, ahead, frame.level_edges_mm
     signs = signs_of_doubt(probability, grid, prediction.threshold, score.line, score.min_deposit_mm2 or 0.0)
-    return scaled(score.aac24, interval_of(score.aac24, signs, bundled_weights()), scale)
+    below, above = reaches(signs, bundled_weights()).tolist()
+    ends = max(score.aac24 - below, 0), min(score.aac24 + above, MOST_AAC24)
+    return scaled(score.aac24, ends, scale)
 
 
 def signs_of_doubt(
@@ -86,15 +88,11 @@ def signs_of_doubt(
     )
 
 
-def interval_of(score: int, signs: ArrayLike, weights: Weights) -> tuple[int, int]:
-    """Each end is at least 1 from the score, since one fleck can always be missed or mistaken."""
-    below, above = np.maximum(np.rint(np.dot(weights, signs)), 1).astype(int).tolist()
-    return max(score - below, 0), min(score + above, MOST_AAC24)
+def reaches(signs: ArrayLike, weights: Weights) -> np.ndarray:
+    """(below, above) the score. Each is at least 1, since one fleck can always be missed or mistaken."""
+    return np.maximum(np.rint(np.dot(weights, signs)), 1).astype(int)
 
 
-def category_in_doubt(score: int | None, low: int | None, high: int | None, cutoffs: Sequence[int]) -> bool:
-    """Whether most of the interval lies outside the score's category."""
-    if score is None or low is None or high is None:
-        return False
-    agreeing = [category(value, cutoffs) == category(score, cutoffs) for value in range(low, high + 1)]
-    return sum(agreeing) < len(agreeing) / 2
+def category_in_doubt(low: int | None, high: int | None, cutoffs: Sequence[int]) -> bool:
+    """Whether the film could be in any category. Two neighbouring ones share most films' intervals."""
+    return (category(low, cutoffs), category(high, cutoffs)) == (CATEGORIES[0], CATEGORIES[-1])

@@ -15,6 +15,8 @@ from aortaknn.detector.features.strip import Strip, smooth
 
 FILTERS = 16
 INPUT_PLANES = 9
+AHEAD_PLANE, DOWN_PLANE = 4, 5
+WIDTHS_KEY = "widths"  # in a network's metadata
 BLOCK = 8, 16  # the network's coarsest cell, in rows and columns of the strip
 
 _DETAIL_MM = 0.75, 2.5  # contrast is measured between these two blurs, at the size of a deposit
@@ -24,8 +26,8 @@ _CONTRAST_BAND_MM = 2.0, 34.0  # fixed, so that a wider region does not change t
 _BONE_MM = -12.0, -2.0  # from the vertebrae's front edge
 _BONE_IN_TYPICAL = 1.2  # as usual, for a strip that does not reach the vertebrae
 _LEAST_CONTRAST = 1e-4
-# The film is read at several widths, since the broadest real deposits outgrow the simulated ones.
-_WIDTHS = 1.0, 0.9, 0.8
+# The film is read at the widths that its network states. Those without any learnt only narrow deposits.
+_UNSTATED_WIDTHS = "1 0.9 0.8"
 # And in two ways at each, as (rows shifted, columns shifted, upside down): pooling makes the network
 # sensitive to where its blocks fall.
 _VIEWS = (0, 0, False), (3, 7, True)
@@ -93,7 +95,8 @@ def _averaged_output(name: str, strip: Strip, network: bytes | None) -> np.ndarr
 
     session, columns = onnx_session(network or bundled_network(FILTERS_FILE)), len(strip.ahead_mm)
     outputs = []
-    for width in _WIDTHS:
+    widths = session.get_modelmeta().custom_metadata_map.get(WIDTHS_KEY, _UNSTATED_WIDTHS)
+    for width in map(float, widths.split()):
         grey = ndimage.zoom(strip.grey, (1, width), mode="mirror")
         ahead = np.linspace(strip.ahead_mm[0], strip.ahead_mm[-1], grey.shape[1])
         output = _over_views(session, name, input_planes(replace(strip, grey=grey, ahead_mm=ahead)))

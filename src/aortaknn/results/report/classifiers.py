@@ -15,7 +15,7 @@ _FEATURES = {
     "all": "Gaussian derivatives with the intensity, gradient magnitude and Hessian measures",
     "anatomical": "contrast-normalised filters along and across the spine, on the film straightened by its "
     "vertebral landmarks",
-    "learnt": "filters that a small network had learnt from simulated calcium on other films",
+    "learnt": "filters that a small network had learnt from semi-synthetic images of other films",
 }
 
 

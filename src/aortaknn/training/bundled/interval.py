@@ -6,17 +6,32 @@ import numpy as np
 from scipy.optimize import minimize
 
 from aortaknn.detector import Detector
-from aortaknn.detector.doubts.interval import Signs, Weights, signs_of_doubt
+from aortaknn.detector.doubts.interval import Signs, Weights, reaches, signs_of_doubt
 from aortaknn.detector.on_strip import OnStrip
 from aortaknn.scoring import MIN_DEPOSIT_MM2
 from aortaknn.scoring.conformal import COVERAGE
 from aortaknn.scoring.grades import grid_walls
 from aortaknn.training.bundled.scenes import Scene
 
+_TAILS = np.arange(0.2, 0.02, -0.005)
+
 
 def fit_interval(detector: Detector, scenes: Iterable[Scene]) -> Weights:
     signs, errors = map(np.array, zip(*(_tried(detector, scene) for scene in scenes), strict=True))
-    return Weights(below=quantile_weights(signs, errors), above=quantile_weights(signs, -errors))
+    return covering_weights(signs, errors)
+
+
+def covering_weights(signs: np.ndarray, errors: np.ndarray) -> Weights:
+    """The narrowest that hold the truth often enough. `errors` are the scores less the true ones.
+
+    A clear film cannot score too low, and each end is rounded, so two tails of 5% would hold too many.
+    """
+    for tail in _TAILS:
+        weights = Weights(quantile_weights(signs, errors, tail), quantile_weights(signs, -errors, tail))
+        below, above = reaches(signs.T, weights)
+        if np.mean((errors <= below) & (-errors <= above)) >= COVERAGE:
+            break
+    return weights
 
 
 def _tried(detector: Detector, scene: Scene) -> tuple[Signs, int]:
@@ -31,9 +46,8 @@ def _tried(detector: Detector, scene: Scene) -> tuple[Signs, int]:
     return signs, int(found.cells().sum() - truth.cells().sum())
 
 
-def quantile_weights(signs: np.ndarray, errors: np.ndarray) -> Signs:
+def quantile_weights(signs: np.ndarray, errors: np.ndarray, tail: float) -> Signs:
     """Quantile regression for one end, by the pinball loss with its corner rounded."""
-    tail = (1 - COVERAGE) / 2
 
     def loss(weights: np.ndarray) -> float:
         beyond = errors - signs @ weights

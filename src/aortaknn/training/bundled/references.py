@@ -32,7 +32,7 @@ from aortaknn.training.bundled.scenes import Scene, labelled_strips
 STRIPS = 200
 # Chosen on real films and on CT calcium that nothing here learns from: see the model card.
 THRESHOLD = 0.21
-NOTE = "simulated calcium"
+NOTE = "semi-synthetic images"
 
 _RECIPE = Recipe(
     "learnt", "euclidean", "knn", 150, second_pass=False, scales=[0.5, 1.0, 2.0], scale_unit="mm"
@@ -42,7 +42,7 @@ _POINTS_A_STRIP = 50  # of each class. So many are calcium in order that faint c
 _STRIPS_A_FILM = 8  # for each simulated film, which gives the pictures
 _PICTURES_A_FILM = 70
 _CALIBRATION_SHARE = 0.2  # further strips, which give no reference
-_TRIED_SHARE = 3  # further strips again, on which the interval is fitted
+_TRIED_SHARE = 4  # further strips again, on which the interval is fitted
 COHORT_SEED = 1_000_003  # far from the seeds of users' own simulated cohorts
 
 
@@ -71,7 +71,8 @@ def draw_model(sources: Sources, folder: StrPath, *, strips: int = STRIPS, seed:
     detector = Detector(_RECIPE, knn, None, slope, intercept, THRESHOLD, *pictures, definitions)
     options = ReadOptions(region_ahead_mm=REGION_AHEAD_MM)
     model = Model({_RECIPE.feature_set: detector}, _RECIPE.feature_set, options, note=NOTE)
-    weights = fit_interval(detector, labelled_strips(sources, count=_TRIED_SHARE * strips, seed=seed + 2))
+    tried = labelled_strips(sources, count=_TRIED_SHARE * strips, seed=seed + 2, hardened=False)
+    weights = fit_interval(detector, tried)
     write_json(
         Path(folder, INTERVAL_FILE), {end: signs._asdict() for end, signs in weights._asdict().items()}
     )

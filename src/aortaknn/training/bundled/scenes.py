@@ -64,9 +64,15 @@ class Scene:
         )
 
 
-def compose_scene(materials: Materials, shape: tuple[int, int], rng: np.random.Generator) -> Scene:
-    """A strip of `shape` cells, somewhere over L1-L4. Its grey is yet to be processed."""
-    spines = materials.simulated_spines if rng.random() < _SIMULATED_SPINE else materials.real_spines
+def compose_scene(
+    materials: Materials, shape: tuple[int, int], rng: np.random.Generator, *, hardened: bool = True
+) -> Scene:
+    """A strip of `shape` cells, somewhere over L1-L4. Its grey is yet to be processed.
+
+    A `hardened` one has more over it than any one real film has, so that there is more to learn from it.
+    """
+    is_simulated = hardened and rng.random() < _SIMULATED_SPINE
+    spines = materials.simulated_spines if is_simulated else materials.real_spines
     spine = spines[rng.integers(len(spines))]
     length = rng.uniform(130, 175)
     top = -_MARGIN_MM + rng.random() * (length + 2 * _MARGIN_MM - shape[0] * ALONG_MM)
@@ -77,10 +83,11 @@ def compose_scene(materials: Materials, shape: tuple[int, int], rng: np.random.G
     inside = lumbar & (ahead >= REGION_MM[0]) & (ahead <= REGION_MM[1])
 
     grey, seen, edge = _place_spine(spine, grid, length, rng)
-    grey += _overlying(materials, grid, seen, rng)
+    grey += _overlying(materials, grid, seen, rng) * (1 if hardened else 1 - seen)
     edges = spine.level_edges_mm * length / spine.level_edges_mm[-1]
     strip = Strip(grey, inside, along, ahead, edges, edge)
-    grey += _textures(strip)[0] * _foreign(materials, grid, rng)
+    if hardened:
+        grey += _textures(strip)[0] * _foreign(materials, grid, rng)
     # Measured with a ruler in place, or a ruler would tell the network that the calcium is faint.
     tissue, bone = _textures(strip)
     unit = tissue ** (1 - _BONE_SHARE) * bone**_BONE_SHARE
@@ -168,9 +175,9 @@ def _any(layers: list[Layer], rng: np.random.Generator) -> Layer:
     return layers[rng.integers(len(layers))]
 
 
-def labelled_strips(sources: Sources, *, count: int, seed: int = 0) -> Iterator[Scene]:
+def labelled_strips(sources: Sources, *, count: int, seed: int = 0, hardened: bool = True) -> Iterator[Scene]:
     """Each has `.strip`, `.mask` and `.source`. With another seed than training had, its aortas are new."""
     materials = load_materials(sources, min(count, _MOST_AORTAS), seed)
     for number in range(count):
         rng = generator(seed, "strips", number)
-        yield compose_scene(materials, _WHOLE_STRIP, rng).imaged(rng)
+        yield compose_scene(materials, _WHOLE_STRIP, rng, hardened=hardened).imaged(rng)
