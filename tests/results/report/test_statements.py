@@ -60,7 +60,7 @@ def test_a_repeat_reading_is_agreement_within_a_reader(compared):
     summary, methods, section = (words(compared[0], part) for part in ("summary", "methods", "readers"))
     assert "2 readers graded 12 films." in summary and "2 readers (A and B)" in methods
     assert "against A again" not in summary + methods and "A again and B" not in summary + methods
-    assert re.search(r"Within a reader it is [^.]*\.\d+ \([^)]*\) for A and A again", summary)
+    assert re.search(r"Within a reader the ICC is [^.]*\.\d+ \([^)]*\) for A and A again", summary)
     assert "A against A again within one reader" in section
 
 
@@ -135,7 +135,7 @@ def test_the_methods_say_who_read_and_how_differences_were_settled(folder):
     folder.read("Ann", {"a": 3, "b": 7, "c": 0, "d": 4}, blind=True).read("Bo", {"a": 4, "b": 14, "c": 5})
     page = folder.read("Cy", {"b": 10}, adjudicates=True, blind=True).report()
     for said in (
-        "Ann graded 4 images blind.",
+        "Reading blind in the software's review page, Ann graded 4 images.",
         "Reader Bo checked the software's result of 3 images, and corrected 3. Such a check is not blind",
         "differed by at most 2 points",
         "Of 3 images with several readings, 1 got a result in that way.",
@@ -159,3 +159,10 @@ def test_only_blind_readings_count_as_independent_of_the_software(folder, undraw
         "aortaknn against B",
         "A against B",
     }
+
+
+def test_too_few_patients_for_an_icc_still_give_the_error(folder):
+    page = folder.scores({"a": 3, "b": 9}).readers({"A": {"a": 4, "b": 6}}).report()
+    assert "in points, is 2.0 (no interval) against A" in words(page, "summary")
+    assert "the mean absolute error was 2.0 (no interval; 2 images) against A" in words(page, "methods")
+    assert "ICC" not in words(page, "summary")

@@ -6,6 +6,8 @@ from aortaknn.results.report.readers import Readers
 from aortaknn.results.report.wording import Citations, contest, counted, each_pair, estimate, listed
 from aortaknn.scoring import MIN_DEPOSIT_MM2
 
+_QUOTED = ("aac24_icc", "ICC"), ("aac24_mean_absolute_error", "mean absolute error"), ("aac24_bias", "bias")
+
 
 def with_readers(facts: Facts, cite: Citations) -> str:
     if not (readers := facts.readers):
@@ -87,8 +89,8 @@ def intervals(facts: Facts, cite: Citations) -> str:
     unit, text = facts.unit_of_intervals("image"), ""
     if all(row["low"] is None for row in rows):
         return (
-            f"No confidence interval is given, as one needs at least {FEWEST_PATIENTS} {unit}s whose results "
-            "are not all alike."
+            f"No measure of agreement has a confidence interval, as one needs at least {FEWEST_PATIENTS} "
+            f"{unit}s whose results are not all alike."
         )
     if unknown := facts.compared_without_patient:
         text = (
@@ -96,10 +98,10 @@ def intervals(facts: Facts, cite: Citations) -> str:
             "narrow if one person has several of them."
         )
     return (
-        f"Confidence intervals (95% CI) came from the jackknife over {unit}s. They are Wilson's for "
-        "proportions, and otherwise t intervals, on a transformed scale where the measure is bounded. "
-        f"None is given for a measure that rests on fewer than {FEWEST_PATIENTS} {unit}s, or in which they "
-        f"do not differ.{text}"
+        f"For agreement, confidence intervals (95% CI) came from the jackknife over {unit}s. They are "
+        "Wilson's for proportions, and otherwise t intervals, on a transformed scale where the measure is "
+        f"bounded. None is given for a measure that rests on fewer than {FEWEST_PATIENTS} {unit}s, or in "
+        f"which they do not differ.{text}"
     )
 
 
@@ -109,19 +111,17 @@ def results(facts: Facts, cite: Citations) -> str:
 
 
 def _reader_results(readers: Readers) -> list[str]:
+    groups = {
+        "For the automatic AAC-24": (readers.of_software, _QUOTED),
+        "Between readers": (readers.among_readers, _QUOTED[:2]),
+        "Within a reader": (readers.within, _QUOTED[:2]),
+    }
     said = []
-    if ours := readers.of_software:
-        said += [
-            f"The automatic AAC-24 had an ICC of {each_pair(ours, 'aac24_icc', counts=True)}.",
-            f"Its mean absolute error, in points, was {each_pair(ours, 'aac24_mean_absolute_error')}.",
-            f"Its bias was {each_pair(ours, 'aac24_bias')}.",
-        ]
-    for kind, pairs in (("Between readers", readers.among_readers), ("Within a reader", readers.within)):
-        if pairs:
-            said.append(
-                f"{kind}, the ICC was {each_pair(pairs, 'aac24_icc', counts=True)}, and the mean absolute "
-                f"error was {each_pair(pairs, 'aac24_mean_absolute_error')}."
-            )
+    for opening, (pairs, measures) in groups.items():
+        measured = [(name, title) for name, title in measures if each_pair(pairs, name)]
+        for place, (name, title) in enumerate(measured):
+            start = "The" if place else f"{opening}, the"
+            said.append(f"{start} {title} was {each_pair(pairs, name, counts=not place)}.")
     if said and readers.sighted:
         said.append(f"The figures with {listed(list(readers.sighted))} are not independent of the software.")
     return said + ([contest(readers.contest)] if readers.contest else [])

@@ -79,7 +79,7 @@ def _doubts(facts: Facts, cite: Citations) -> str:
     if facts.interval_films and any(row["aac24_automatic"] is not None for row in facts.scores):
         text = (
             "Each automatic score has a 90% prediction interval. Its width was fitted for the bundled "
-            "detector, on images with inserted or simulated calcium"
+            "detector, on semi-synthetic images"
         )
         if scaled := sorted(filter(None, facts.interval_films)):
             text += ", and" + " for some models" * (0 in facts.interval_films)

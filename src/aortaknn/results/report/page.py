@@ -140,7 +140,7 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,  # indentation is kept, so that sentences on two lines never run together
     )
     script = Path(__file__).with_name("report.js").read_text(encoding="utf-8")
-    environment.filters["number"] = wording.number
+    environment.filters |= {"number": wording.number, "each_pair": wording.each_pair}
     environment.filters |= {"change_flag": CHANGE_FLAGS.get, "token": file_token}
     environment.globals |= {
         "say": wording,

@@ -105,9 +105,7 @@ class Readers:
         return [
             pair
             for pair in self.pairs
-            if pair.rater in raters
-            and pair.against in against
-            and pair.measures["aac24_icc"]["value"] is not None
+            if pair.rater in raters and pair.against in against and pair.measures["aac24_icc"]["films"]
         ]
 
     @property

@@ -26,9 +26,7 @@ def review(facts: Facts, cite: Citations) -> str:
             f"For {counted(len(earlier), 'image')}, the reader began from the result of an earlier model "
             f"({listed(list(dict.fromkeys(earlier)))})."
         )
-    said.append(
-        f"For {counted(len(reviewed), 'image')}, a reader's score is given in place of the software's."
-    )
+    said.append(f"For {counted(len(reviewed), 'image')}, the score is given as it was reviewed.")
     if facts.measures or facts.readers:
         said.append("The software's accuracy is that of its own scores, before any review.")
     return " ".join(said)
@@ -39,8 +37,8 @@ def _who_read(reviews: Reviews) -> list[str]:
     if blind := reviews.films_by_reader(blind=True):
         each = [f"{name} graded {counted(count, 'image')}" for name, count in blind.items()]
         said.append(
-            f"In the software's review page, {listed(each)} blind. The page hid the software's result, the "
-            "other readings, ids and dates, and showed the images in a random order for each reader."
+            f"Reading blind in the software's review page, {listed(each)}. The page hid the software's "
+            "result, the other readings, ids and dates, and ordered the images at random for each reader."
         )
     if sighted := reviews.films_by_reader(blind=False):
         corrected = reviews.films_by_reader(blind=False, verdict="corrected")

@@ -126,7 +126,8 @@ def estimate(row: Mapping[str, Any], *remarks: str) -> str:
 
 
 def each_pair(pairs: Sequence[Pair], name: str, counts: bool = False) -> str:
-    """Each pair's measure with its own interval. Of many, only the lowest and the highest."""
+    """Each pair's measure with its own interval. Of many, the lowest and the highest; of none, ""."""
+    pairs = [pair for pair in pairs if pair.measures[name]["value"] is not None]
 
     def said(pair: Pair) -> str:
         row = pair.measures[name]
@@ -135,7 +136,7 @@ def each_pair(pairs: Sequence[Pair], name: str, counts: bool = False) -> str:
         return f"{estimate(row, *[counted(row['films'], 'image')] * counts)} {whose}"
 
     if len(pairs) <= _MOST_PAIRS_QUOTED:
-        return listed(list(map(said, pairs)))
+        return listed(list(map(said, pairs))) if pairs else ""
     lowest, *_, highest = sorted(pairs, key=lambda pair: pair.measures[name]["value"])
     return f"{said(lowest)} at the lowest, and {said(highest)} at the highest, of {len(pairs)} pairs"
 
