@@ -14,11 +14,12 @@ from aortaknn import InputError, predict
 from aortaknn._base.storage import checksum
 from aortaknn.cli import main
 from aortaknn.io import ReadOptions, SheetRow
+from aortaknn.io.identity import Identity, Person
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.gaps import visit_warnings
 from aortaknn.results.grouping import keep_grouping
 from aortaknn.results.records import FilmRecord, Index, Source, stored_path
-from aortaknn.results.register import keep_register, read_register
+from aortaknn.results.register import Entry, Register, keep_register, read_register
 from aortaknn.results.views import update_report, update_tables
 from aortaknn.review.folder import ReviewFolder
 from aortaknn.scoring import CELLS
@@ -153,6 +154,13 @@ def test_one_number_joins_no_strangers(trial, one, other, are_joined):
     assert trial.table("change")["flags"].tolist() == ["" if are_joined else "identity"]
     trial.film("a", patient=THREE, **one).film("b", day=LATE, patient=THREE, **other)  # as `init` may write
     assert len(trial.table("change")) == are_joined != ("may be of two people" in trial.warnings())
+
+
+def test_a_new_code_passes_over_all_that_a_sheet_has():
+    entries = {str(number): Entry(named=f"patient-{number:03}") for number in range(1, 2001)}
+    register = Register(entries=entries | {"new": Entry(identity=Identity(Person("7")))})
+    register.give_codes(register.entries)
+    assert register.patients()["new"] == "patient-2001"
 
 
 def test_a_header_without_an_issuer_is_no_link_between_two(trial):

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pydicom import Dataset
 
 MOST_FILMS_OF_ONE = 10  # a cohort with more is of several people, whatever its headers say
+MOST_PEOPLE_OF_ONE_NUMBER = 50  # with more, it is a placeholder
 
 _PLACEHOLDER = re.compile(
     r"(ANON(YM[A-Z]*)?|DEIDENTIFIED|REMOVED|REDACTED|UNKNOWN|NONE|NULL|NA|NO|X+|0+|9{5,}"
@@ -106,6 +107,8 @@ def people(identities: Mapping[str, Identity]) -> list[list[str]]:
 
 
 def _people_of_one_number(films_of: Mapping[Person, list[str]], is_overused: bool) -> list[list[str]]:
+    if len(films_of) > MOST_PEOPLE_OF_ONE_NUMBER:
+        return []
     known = [one for one in films_of if one.born or _own_name(one)]
     if is_overused and not any(one.born for one in films_of) and len({one.name for one in known}) < 2:
         return []

@@ -10,7 +10,13 @@ from itertools import count
 from pathlib import Path
 
 from aortaknn._base.errors import InputError
-from aortaknn.io.identity import MOST_FILMS_OF_ONE, Person, are_strangers, identity_at
+from aortaknn.io.identity import (
+    MOST_FILMS_OF_ONE,
+    MOST_PEOPLE_OF_ONE_NUMBER,
+    Person,
+    are_strangers,
+    identity_at,
+)
 from aortaknn.io.names import folded, listing
 
 CODE = re.compile(r"patient-\d{3,}")
@@ -89,7 +95,7 @@ def _identities(images: Mapping[str, str]) -> tuple[dict[str, int], dict[str, st
         if one.person.number:  # systems pad a number differently
             by_number.setdefault(one.person.number.lstrip("0"), {}).setdefault(one.person, []).append(id)
     marks: list[tuple[str, Hashable]] = []
-    for films_of in by_number.values():
+    for films_of in (own for own in by_number.values() if len(own) <= MOST_PEOPLE_OF_ONE_NUMBER):
         for person, ids in films_of.items():
             marks += [(id, person) for id in ids]
             marks += [(ids[0], other) for other in films_of if not are_strangers(person, other)]

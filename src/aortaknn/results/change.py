@@ -108,7 +108,7 @@ class Visit:
 
     @property
     def disagrees(self) -> bool:
-        estimates = filter(None, (one.estimate for one in self.films))
+        estimates = {estimate for one in self.films if (estimate := one.estimate)}
         return any(difference(*pair).excludes_zero for pair in combinations(estimates, 2))
 
 

@@ -90,7 +90,9 @@ class Register(Stored):
 
     def _new_code(self, taken: set[str]) -> str:
         self.codes_given += 1
-        return self._new_code(taken) if (code := patient_code(self.codes_given)) in taken else code
+        while patient_code(self.codes_given) in taken:
+            self.codes_given += 1
+        return patient_code(self.codes_given)
 
 
 def read_register(

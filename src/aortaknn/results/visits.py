@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
-from itertools import combinations
+from itertools import chain, pairwise, product
 from unicodedata import normalize
 
 from aortaknn.io.identity import Identity, parse_day, people
@@ -105,7 +105,9 @@ def _times(
     if given:
         return {id: day.toordinal() for id, day in given.items()}, False, False
     dated = {id: (one.day, one) for id, one in headers.items() if one.day}
-    if not all(_on_one_clock(*one, *other) for one, other in combinations(dated.values(), 2)):
+    in_order = sorted(dated.values(), key=lambda one: (one[0], one[1].study))
+    pairs = chain(pairwise(in_order), product(in_order[:1], in_order))
+    if not all(_on_one_clock(*one, *other) for one, other in pairs):
         return {}, False, False
     is_shifted = any(one.is_shifted for _, one in dated.values())
     return {id: day.toordinal() for id, (day, _) in dated.items()}, False, is_shifted
