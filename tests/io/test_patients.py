@@ -176,7 +176,7 @@ def test_evaluate_goes_by_the_tables_or_else_the_headers(tmp_path, monkeypatch):
     assert "patient column" not in "".join(evaluate("out", "empty.csv").warnings)
     assert compared() == ["a", "b", "a"]
     assert len(predict(None, sheet("half.csv", ["p", "q", "#N/A"]), "out", cores=1).scores) == 3
-    assert read_table("out/tables/scores.csv")["patient"].astype(object).fillna("").tolist() == ["p", "q", ""]
+    assert read_table("out/tables/scores.csv")["patient"].tolist() == ["p", "q", "p"]  # by its header
     for truth in ("half.csv", "empty.csv"):
         with pytest.raises(InputError, match="Rows 'c' have no patient"):
             evaluate("out", truth)
