@@ -51,11 +51,18 @@ def shows_text(pixels: np.ndarray, shown: tuple[slice, slice]) -> bool:
     """Whether there is a word in the part that is to be `shown`, or more than a marker anywhere else."""
     darkest, brightest = np.percentile(pixels[shown], [0.5, 99.5])
     grey = (pixels / ((brightest - darkest) or np.ptp(pixels) or 1)).astype(np.float32)
-    start, stop = np.array([(edge.start, edge.stop) for edge in shown]).T
-    return any(
-        letters > _LONGEST_MARKER or ((first < stop).all() and (last > start).all())
-        for letters, (first, last) in _lines(grey, max(pixels.shape))
-    )
+    window, seen = np.array([(edge.start, edge.stop) for edge in shown]).T, list[np.ndarray]()
+    for letters, box in _lines(grey, max(pixels.shape)):
+        if letters > _LONGEST_MARKER or _overlap(box, window):
+            # Print is found at more than one contrast or size, and a chance pattern seldom is.
+            if any(_overlap(box, earlier) for earlier in seen):
+                return True
+            seen.append(box)
+    return False
+
+
+def _overlap(box: np.ndarray, other: np.ndarray) -> bool:
+    return bool((box[0] < other[1]).all() and (other[0] < box[1]).all())
 
 
 def _lines(grey: np.ndarray, film_side: int) -> Iterator[_Line]:

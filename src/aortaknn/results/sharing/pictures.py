@@ -22,6 +22,7 @@ NO_SPINE = "it has no spine to crop to"
 NOT_THERE = "its image or map has moved or changed since it was scored"
 BY_HEADER = "its header suggests burnt-in text"
 BY_IMAGE = "its image seems to hold burnt-in text"
+BY_FLAG = "it is flagged for metal or burnt-in text"
 
 _MARGIN_MM = 18.0  # a little more than an overlay shows
 
@@ -48,8 +49,10 @@ def _drawn(folder: ResultsFolder, record: FilmRecord, coded: FilmSummary) -> Ima
         return NO_SPINE
     shown, window = cropped
     flags = list(filter(None, record.score["flags"].split(";")))
-    if "metal" in flags or shows_text(raw.radiograph.pixels, window):
+    if shows_text(raw.radiograph.pixels, window):
         return BY_IMAGE
+    if "metal" in flags:
+        return BY_FLAG
     probability = read_map(folder.outputs.map(file_token(record.id)), film.pixels.shape, row.image)
     score = score_film(
         film,
@@ -64,7 +67,7 @@ def _drawn(folder: ResultsFolder, record: FilmRecord, coded: FilmSummary) -> Ima
 
 
 def _cropped(film: Film) -> tuple[Film, tuple[slice, slice]] | None:
-    """(the film, blank but for its spine and aorta; where those are). A user's region may be the whole film."""
+    """(the film, blank but for its spine and aorta; where those are). A given region may be all of it."""
     if film.frame is None or film.landmarks is None or film.spacing_mm is None:
         return None
     usual = ReadOptions()
