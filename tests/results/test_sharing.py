@@ -125,10 +125,10 @@ def test_visits_and_days_hold_no_date(given, shared):
     assert [(one.visit, one.days) for one in coded.values()] == shared
 
 
-def test_a_note_on_the_data_says_only_whether_they_are_real():
+def test_a_note_on_the_data_says_only_whether_they_are_real(model):
     assert allowed.plain_note("Kettering; Model trained on: Ward 4") == ""
     assert allowed.plain_note("Kettering, synthetic calcium") == "Simulated or semi-synthetic images"
-    assert allowed.plain_note(own := "Simulated images; Model trained on: simulated calcium") == own
+    assert allowed.plain_note(own := f"Simulated images; {model.note_on_results}") == own
 
 
 def test_the_next_copy_has_the_same_codes_and_nothing_of_one_who_withdrew(trial):

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
+from functools import cache
 from typing import Any
 
+from aortaknn.detector import load_model
 from aortaknn.detector.doubts import FLAGS
 from aortaknn.detector.model import TRAINED_ON
 from aortaknn.io.acquisition import DXA, RADIOGRAPHY, is_dxa
@@ -46,7 +48,6 @@ _VISIT = re.compile(
     rf"(({_VISIT_WORD})[ _-]?){{0,2}}(-?\d{{1,3}})?([ _-]?({_VISIT_WORD})){{0,2}}", re.IGNORECASE
 )
 _NOT_REAL = re.compile("simulat|synthetic", re.IGNORECASE)
-_OWN_NOTES = ("Simulated images", "simulated calcium")
 
 
 def only(columns: Iterable[str], row: Mapping[str, Any]) -> Row:
@@ -90,9 +91,14 @@ def plain_note(note: str) -> str:
         words = text.strip("; ")
         return (
             words
-            if words in _OWN_NOTES
+            if words in _own_notes()
             else "Simulated or semi-synthetic images" * bool(_NOT_REAL.search(words))
         )
 
     on_images, _, on_training = map(plain, note.partition(TRAINED_ON))
     return "; ".join(filter(None, [on_images, on_training and TRAINED_ON + on_training]))
+
+
+@cache
+def _own_notes() -> tuple[str, str]:
+    return "Simulated images", load_model().note
