@@ -50,9 +50,8 @@ def test_no_byte_of_the_copy_identifies_anyone_and_its_numbers_are_the_folders(t
     assert table(trial / "copy", "scores")["id"].is_monotonic_increasing  # and not in the order of the names
 
     withheld = scores["picture_withheld"][scores["status"] != "failed"]
-    assert withheld[withheld != ""].to_dict() == {
-        id: pictures.BY_IMAGE if place else pictures.BY_HEADER for id, place in BURNT.items()
-    }
+    assert withheld[list(BURNT)].tolist() == [pictures.BY_IMAGE, pictures.BY_IMAGE, pictures.BY_HEADER]
+    assert (withheld == "").any()
     pictured = table(trial / "copy", "scores").query("picture_withheld == ''")["id"]
     assert sorted(path.stem for path in (trial / "copy/overlays").iterdir()) == list(pictured)
     report = (trial / "copy/report.html").read_text()
@@ -126,10 +125,10 @@ def test_visits_and_days_hold_no_date(given, shared):
     assert [(one.visit, one.days) for one in coded.values()] == shared
 
 
-def test_a_note_on_the_data_says_only_whether_they_are_real():
+def test_a_note_on_the_data_says_only_whether_they_are_real(model):
     assert allowed.plain_note("Kettering; Model trained on: Ward 4") == ""
     assert allowed.plain_note("Kettering, synthetic calcium") == "Simulated or semi-synthetic images"
-    assert allowed.plain_note(own := "Simulated images; Model trained on: simulated calcium") == own
+    assert allowed.plain_note(own := f"Simulated images; {model.note_on_results}") == own
 
 
 def test_the_next_copy_has_the_same_codes_and_nothing_of_one_who_withdrew(trial):

@@ -46,9 +46,9 @@ class Outputs:
         self.scores = tables / "scores.csv"
         self.explanations = tables / "explanations.csv"
         self.deposits = tables / "deposits.csv"
+        self.readings = tables / "readings.csv"  # only after a review
         self.change = tables / "change.csv"
         self.visits_figure = figures / "visits"  # only the report holds it
-        self.readings = tables / "readings.csv"  # only after a review
         self.left_out = tables / "left_out.csv"  # only `predict` searches folders
         self.training_films = tables / "training_films.csv"
         self.annotated_scores = tables / "scores_annotated.csv"
