@@ -153,7 +153,8 @@ def test_one_number_joins_no_strangers(trial, one, other, are_joined):
     trial.film("a", patient="p", **one).film("b", day=LATE, patient="p", **other)
     assert trial.table("change")["flags"].tolist() == ["" if are_joined else "identity"]
     trial.film("a", patient=THREE, **one).film("b", day=LATE, patient=THREE, **other)  # as `init` may write
-    assert len(trial.table("change")) == are_joined != ("may be of two people" in trial.warnings())
+    assert len(trial.table("change")) == are_joined
+    assert ("may be of two people" in trial.film("c", "8").film("d", "8", LATE).warnings()) != are_joined
 
 
 def test_a_new_code_passes_over_all_that_a_sheet_has():

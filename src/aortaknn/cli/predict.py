@@ -130,9 +130,12 @@ def summary(outcome: Outcome, out: Path) -> str:
 def _over_time(outputs: Outputs) -> list[str]:
     if not (changes := _rows(outputs.change)):
         scores = _rows(outputs.scores)
-        is_unknown = len(scores) > 1 and not any(row["patient"] for row in scores)
-        advice = "No patient is known. For change over time, give `patient` and `visit` in a sheet."
-        return [advice] * is_unknown
+        unknown = sum(not (row["patient"] and row["visit"]) for row in scores)
+        advice = (
+            f"Films whose patient or visit is not known: {unknown}. For change over time, give `patient` and "
+            "`visit` in a sheet."
+        )
+        return [advice] if unknown > 1 else []
     beyond = sum(row["beyond_error"] == "True" for row in changes)
     flags = Counter(flag for row in changes for flag in row["flags"].split(";"))
     return [

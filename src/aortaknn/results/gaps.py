@@ -12,10 +12,11 @@ from aortaknn.results.tables import read_patients
 
 
 def visit_warnings(folder: ResultsFolder, films: Sequence[FilmSummary]) -> list[str]:
-    """Films of which none has a patient or a visit are no study over time, and get no warning."""
+    """A sheet may name its patients only for the folds' sake, so it needs no visits unless some have one."""
     register = read_register(folder, films)
     known, patients = register.patients(), read_patients(folder, films, register)
     is_over_time = any(film.cell("visit") for film in films) or any(len(one.visits) > 1 for one in patients)
+    named = {film.patient for film in films}
     found = {
         "No sheet or header says whose these films are, so they are in no patient's change: {}. A PatientID "
         "such as ANONYMOUS is no one's. Give them a `patient` in a sheet.": [
@@ -27,7 +28,9 @@ def visit_warnings(folder: ResultsFolder, films: Sequence[FilmSummary]) -> list[
         ),
         "These patients have films whose visit is not known, and which are in no change: {}. A date is "
         "missing or seems made up, or the headers may be of two people. In a sheet, check the `patient` of "
-        "each of their films, and give it a `visit`.": [one.name for one in patients if one.unplaced],
+        "each of their films, and give it a `visit`.": [
+            one.name for one in patients if one.unplaced and (is_over_time or one.name not in named)
+        ],
         "The order of these patients' visits is not known, so they have no change: {}. Number the visits in "
         "the sheet, or give each film a `date` or `days`.": [
             one.name for one in patients if not one.is_ordered
