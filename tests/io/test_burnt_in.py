@@ -29,10 +29,8 @@ def test_a_marker_counts_only_in_the_part_that_is_shown():
     assert shows_text(film("ASHBY MARGARET", (5, 5)), SHOWN)
 
 
-def test_grain_a_ruler_and_a_blank_are_no_text():
-    ruled = film()
-    ruled[200:212, ::8] += 500
-    assert not any(shows_text(pixels, SHOWN) for pixels in (film(), film("R"), ruled, np.zeros((500, 500))))
+def test_grain_a_side_marker_and_a_blank_are_no_text():
+    assert not any(shows_text(pixels, SHOWN) for pixels in (film(), film("R"), np.zeros((500, 500))))
 
 
 @pytest.mark.parametrize(

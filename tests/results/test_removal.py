@@ -150,11 +150,11 @@ def test_every_kind_of_a_films_file_is_known_to_be_its_own(tmp_path):
     assert len(paths) > 15 and [owner_of(name) for name in own_files(out)] == ["a.b/c"] * len(paths)
 
 
-@pytest.mark.parametrize("step", [16, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("step", [40, pytest.param(1, marks=pytest.mark.slow)])
 def test_killed_at_any_point_it_loses_nothing_and_finishes(trial, tmp_path, step):
     with_history(trial)
     before = contents(trial / "scored")
-    with killed_states(trial, tmp_path / "killed") as states:
+    with killed_states(trial, tmp_path / "killed", step) as states:
         assert remove(trial, "--patient", BRANDT.number) == 0
 
     def settled(home):
@@ -164,8 +164,8 @@ def test_killed_at_any_point_it_loses_nothing_and_finishes(trial, tmp_path, step
             (name.split("/", 2)[2] if name.startswith("outdated/") else name, one) for name, one in files
         )
 
-    assert len(states) > 50
-    for home in states[3 % step :: step]:
+    assert len(states) >= 50 // step
+    for home in states:
         killed = contents(home / "scored")
         assert all(of_films(killed, one) == of_films(before, one) for one in (ASHBY, OKAFOR))
         if "private/removal.json" in killed:

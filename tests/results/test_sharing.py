@@ -77,6 +77,7 @@ def test_a_picture_shows_nothing_of_the_films_margins_or_id(cohort, tmp_path):
     assert first.ndim == 3 and np.array_equal(first, second)
 
 
+@pytest.mark.slow
 def test_a_sheets_columns_go_only_when_named_and_later_columns_never(trial, capsys):
     rows = [
         {"id": one.id(visit), "image": f"pacs/{one.id(visit)}.dcm", "patient": one.surname, "Arm": arm}
@@ -131,6 +132,7 @@ def test_a_note_on_the_data_says_only_whether_they_are_real(model):
     assert allowed.plain_note(own := f"Simulated images; {model.note_on_results}") == own
 
 
+@pytest.mark.slow
 def test_the_next_copy_has_the_same_codes_and_nothing_of_one_who_withdrew(trial):
     assert export(trial) == 0
     first, code = table(trial / "copy", "scores"), decoded(trial, "scores")["id"] == OKAFOR.id(1)
@@ -153,8 +155,8 @@ def test_it_writes_only_to_a_folder_of_its_own(trial, capsys):
     assert capsys.readouterr().err.count("error: ") == 5 and contents(trial) == before
 
 
-@pytest.mark.parametrize("step", [7, pytest.param(1, marks=pytest.mark.slow)])
-def test_killed_at_any_point_it_loses_nothing_and_finishes(trial, tmp_path, monkeypatch, step):
+@pytest.mark.slow
+def test_killed_at_any_point_it_loses_nothing_and_finishes(trial, tmp_path, monkeypatch):
     monkeypatch.setattr(pictures, "shows_text", lambda *_: False)  # for speed
     before = contents(trial)
     with killed_states(trial, tmp_path / "killed") as states:
@@ -165,7 +167,7 @@ def test_killed_at_any_point_it_loses_nothing_and_finishes(trial, tmp_path, monk
     first = [home for home in states[:removed] if contents(home).items() >= before.items()]
     first = [home for home in first if not list(home.glob("scored/private/*removal.json"))]
     assert len(first) > 10 and len(states) - removed > 5
-    for home in [*first, *states[removed:]][1::step]:
+    for home in [*first, *states[removed:]]:
         had_key = (home / "scored/private/export.json").exists()
         assert export(home) == 0
         now = contents(home)

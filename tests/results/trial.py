@@ -7,6 +7,7 @@ import re
 import shutil
 import zlib
 from contextlib import contextmanager, suppress
+from itertools import count
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -133,16 +134,25 @@ def _layers(content):
 
 
 @contextmanager
-def killed_states(home, kept_in):
+def killed_states(home, kept_in, step=1):
     """Copies of `home` as a kill would leave it: before each file in it is deleted, or takes its name."""
-    states, is_copying = [], False
+    states, is_copying, moments = [], False, count()
+
+    def linked(source, target):
+        """Only these two kinds of file are ever written in place."""
+        (shutil.copy if re.search(r"\.partial-|lock$", source) else os.link)(source, target)
 
     def watched(function):
         def call(path, *more, **options):
             nonlocal is_copying
-            if not is_copying and str(path).startswith(f"{home}{os.sep}") and os.path.lexists(path):
+            if (
+                not is_copying
+                and str(path).startswith(f"{home}{os.sep}")
+                and os.path.lexists(path)
+                and next(moments) % step == step // 2
+            ):
                 is_copying = True
-                states.append(shutil.copytree(home, kept_in / str(len(states))))
+                states.append(shutil.copytree(home, kept_in / str(len(states)), copy_function=linked))
                 is_copying = False
             return function(path, *more, **options)
 

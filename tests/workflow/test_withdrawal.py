@@ -63,9 +63,9 @@ def test_a_removal_from_a_study_that_is_killed_finishes(rerun, tmp_path):
     def settled(out):
         return {re.sub(r"^outdated/[^/]+", "", name): content for name, content in contents(out).items()}
 
-    with killed_states(rerun.out, rerun.path) as states:  # beside the results, so that their paths hold
+    with killed_states(rerun.out, rerun.path, 4) as states:  # beside the results, so that their paths hold
         assert remove(rerun.out) == 0
-    assert len(states) > 100
-    for out in states[::4]:
+    assert len(states) > 25
+    for out in states:
         assert remove(out) == 0
         assert settled(out) == settled(rerun.out), out.name
