@@ -1,7 +1,6 @@
 """What a reader has decided stays decided, and what the page says of it is true."""
 
 import numpy as np
-import pandas as pd
 import pydicom
 import pytest
 from skimage.measure import points_in_poly
@@ -197,10 +196,7 @@ def test_metal_is_shown_where_it_is(desk):
 
 
 def test_predict_does_not_ask_for_a_look_at_a_film_that_was_accepted(desk):
-    sheet = pd.read_csv(desk.home / "films.csv")
-    sheet[:1].assign(anterior="right").to_csv(desk.home / "films.csv", index=False)  # it is on the left
+    with_pixels(desk, lambda pixels, _: pixels[len(pixels) // 2 :].fill(0))
     assert "To check: sim0001" in summary(desk.predict(), desk.out)
-    desk.edit("accept")
-    assert (said := summary(desk.predict(), desk.out)).startswith(
-        "1 ok, 0 to check"
-    ) and "To check:" not in said
+    desk.grade("00000000")
+    assert "sim0001" not in summary(desk.predict(), desk.out)

@@ -142,7 +142,7 @@ def test_a_reading_is_blind_until_a_grade_is_changed_in_sight_of_the_software(de
     assert is_blind() is True
     desk.grade("1")
     assert is_blind() is False
-    assert "not blind" in desk.of("A. Reader", blind=True).grade("00000012")["warnings"][0]
+    assert "not blind" in desk.of("A. Reader", blind=True).grade("00000013")["warnings"][0]
     assert is_blind() is False
 
 
