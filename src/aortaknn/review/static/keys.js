@@ -58,6 +58,7 @@ const inText = () => document.activeElement.matches("#search, #note");
 
 export class Keys {
   #early = []; // the keys that wait for a film
+  #isCatchingUp = false;
   #isForFilm = false; // whether one of them has done something to the film that is now open
 
   // `page` has isBetweenFilms() and warn(text).
@@ -79,6 +80,8 @@ export class Keys {
   }
 
   catchUp() {
+    if (this.#isCatchingUp) return; // a command has called it, and must end before the next begins
+    this.#isCatchingUp = true;
     while (this.#early.length && !this.page.isBetweenFilms()) {
       const event = this.#early.shift();
       const [name, argument] = commandOf(event) ?? [];
@@ -90,6 +93,7 @@ export class Keys {
         this.#run(name, argument);
       }
     }
+    this.#isCatchingUp = false;
   }
 
   // They were meant for a film that did not come. Gives how many there were.
