@@ -82,7 +82,7 @@ def _plan(folder: ResultsFolder, patient: str | None, film: str | None) -> tuple
         )
     folder.refuse_conflicts("scores", out.score_tables)
     lists = {name: value for name, value in asdict(replace(found, asked=[asked])).items() if name != "format"}
-    removal = Removal(**{name: sorted({*own, *getattr(begun, name)}) for name, own in lists.items()})
+    removal = replace(begun, **{name: sorted({*own, *getattr(begun, name)}) for name, own in lists.items()})
     _choose_files(census, removal, Mentions(census, removal))
     return removal, census
 

@@ -136,7 +136,9 @@ def read_facts(folder: ResultsFolder, films: Sequence[FilmSummary]) -> Facts:
     measures = {row["measure"]: row for row in rows_of(outputs.agreement)}
     evaluation = read_json(outputs.evaluation_facts) if outputs.evaluation_facts.exists() else {}
     readers = Readers(
-        *map(rows_of, (outputs.reader_agreement, outputs.reader_scores, outputs.model_comparison)),
+        rows_of(outputs.reader_agreement),
+        rows_of(outputs.reader_scores),
+        rows_of(outputs.model_comparison),
         blind=evaluation.get("blind", {}),
         sighted=evaluation.get("sighted", {}),
         adjudicated=evaluation.get("adjudicated", 0),

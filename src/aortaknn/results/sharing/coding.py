@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 from aortaknn.io.identity import Identity
 from aortaknn.results.change import Patient, ScoredFilm, Visit
@@ -69,7 +70,7 @@ class Coding:
         numbers = {
             one.name: value for one in fields(facts) if allowed.is_numeric(value := getattr(facts, one.name))
         }
-        named = {
+        named: dict[str, Any] = {
             "cohort": facts.cohort,
             "settings": allowed.plain_settings(facts.settings),
             "scores": scores,
