@@ -1,4 +1,4 @@
-"""model.npz: arrays and a JSON header, never a pickle. docs/detector.md describes the format."""
+"""model.npz: arrays and a JSON header, never a pickle. `load_model` describes the format."""
 
 import hashlib
 import json
@@ -82,7 +82,25 @@ def load_model(path: StrPath | None = None) -> Model:
     Raises
     ------
     InputError
-        If the file is missing or damaged, has a later format, or unpacks to more than 4 GB.
+        If the file is missing or damaged, has a later format or features of another version, or unpacks to
+        more than 4 GB.
+
+    Notes
+    -----
+    The file is a NumPy archive. Earlier formats are converted as they are read. In its members' names,
+    `<set>` is a feature set.
+
+    header
+        JSON: `format_version` (3); each detector's settings, calibration, threshold and feature versions; how
+        to read and score films; the interval's scale; and the digests of the training films' pixels.
+    <set>.first.components, .references
+        The metric, and the training points mapped by it. `<set>.second.*` is the same for the second pass.
+    <set>.labels, .groups
+        Each point's label and patient. `<set>.first.*` has the first pass's, if they differ.
+    <set>.patches, .patch_films, .patch_pixels
+        The calcium points' pictures, their films' digests, and their places.
+    learnt.network
+        The ONNX network, so that a later version's filters change nothing.
     """
     is_bundled = path is None or (str(path) == "bundled" and not Path(path).exists())  # as the setting has it
     path = BUNDLED / MODEL_FILE if is_bundled or path is None else Path(path)

@@ -1,7 +1,5 @@
 """Coordinates in millimetres along, and in front of, the anterior vertebral line."""
 
-from itertools import product
-
 import numpy as np
 from numpy.polynomial import Polynomial
 from numpy.typing import ArrayLike
@@ -13,7 +11,7 @@ CORNERS = ("anterior_superior", "anterior_inferior", "posterior_superior", "post
 
 _NEWTON_STEPS = 5
 _LINE_REACH_MM = 400.0  # how far beyond the landmarks arc length is tabulated
-_BLOCK = 96  # pixels a side
+_BLOCK = 6  # pixels a side
 
 
 def anterior_side(landmarks: np.ndarray) -> str:
@@ -94,27 +92,23 @@ class SpineFrame:
             np.clip([int(edge.min()) - 2, int(edge.max()) + 3], 0, size)
             for edge, size in zip(outline, shape, strict=True)
         )
+        rows, columns = np.arange(top, bottom), np.arange(left, right)
+
+        def depth_mm(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+            along, ahead = self.to_frame(rows, columns)
+            return np.min([along, length - along, ahead + behind_mm, ahead_mm - ahead], axis=0)
+
+        def by_pixel(of_blocks: np.ndarray) -> np.ndarray:
+            return of_blocks.repeat(_BLOCK, 0).repeat(_BLOCK, 1)[: len(rows), : len(columns)]
+
+        # A block that is far from the band's edge, by twice the way to its corners, is decided by its middle.
+        middles = depth_mm(rows[::_BLOCK, None] + _BLOCK / 2, columns[::_BLOCK] + _BLOCK / 2)
+        near = np.nonzero(by_pixel(np.abs(middles) <= np.hypot(*(_BLOCK * self._pixel_mm))))
         region = np.zeros(shape, dtype=bool)
-        for row, column in product(range(top, bottom, _BLOCK), range(left, right, _BLOCK)):
-            block = slice(row, min(row + _BLOCK, bottom)), slice(column, min(column + _BLOCK, right))
-            rows, columns = np.ogrid[block]
-            region[block] = self._in_band(rows, columns, behind_mm, ahead_mm)
+        box = region[top:bottom, left:right]
+        box[:] = by_pixel(middles > 0)
+        box[near] = depth_mm(rows[near[0]], columns[near[1]]) >= 0
         return region
-
-    def _in_band(
-        self, rows: np.ndarray, columns: np.ndarray, behind_mm: float, ahead_mm: float
-    ) -> np.ndarray:
-        """For a block of pixels. One that is far from the band's edge is decided by its middle."""
-
-        def depth_mm(along: np.ndarray, ahead: np.ndarray) -> np.ndarray:
-            return np.min(
-                [along, self.level_edges_mm[-1] - along, ahead + behind_mm, ahead_mm - ahead], axis=0
-            )
-
-        middle = depth_mm(*self.to_frame(rows.mean(), columns.mean()))
-        if abs(middle) > np.hypot(*(_BLOCK * self._pixel_mm)):  # twice the way to its corners
-            return np.asarray(middle > 0)
-        return depth_mm(*self.to_frame(rows, columns)) >= 0
 
     def _line(self, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Height and slope of the line."""

@@ -117,6 +117,10 @@ def read_sheet(path: str | os.PathLike[str]) -> list[SheetRow]:
     `NA` is an empty cell, except as an `id` or `image`; `007`, `7` and `NA` are three ids. It is a `patient`
     if only one film has it, or if their ids have it too. Other columns are not read here, but a near miss
     such as `masks` or `spacing` is an error.
+
+    If no row has a `patient`, films are grouped by the PatientID and the examination in their DICOM headers.
+    An anonymiser's placeholder groups nothing. A film with nothing to show its belly's side is taken to face
+    left. A region reaches at most 60 mm beyond L1-L4, 20 mm behind the spine's front and 80 mm before it.
     """
     sheet = parse_sheet(Path(path))
     if sheet.complaints:

@@ -39,9 +39,7 @@ class Outcome:
     redone: dict[str, list[str]] = field(default_factory=dict)  # id → what had changed since it was scored
     reviewed: dict[str, Row] = field(default_factory=dict)  # id → its row as readers have left it
     left_out: dict[str, str] = field(default_factory=dict)  # the path of a file in a folder → why
-    remaining: list[str] = field(
-        default_factory=list
-    )  # the ids of the folder's other films, whose rows remain
+    remaining: list[str] = field(default_factory=list)  # the ids of the other films in the folder
     gone: list[str] = field(default_factory=list)  # those of them whose images have left their paths
 
 

@@ -137,8 +137,11 @@ class SumVote(Vote):
         self._fuzzifier = fuzzifier
 
     def _scores(self, distances: np.ndarray, indices: np.ndarray) -> np.ndarray:
-        weights = 1.0 if self._fuzzifier is None else _distance_weights(distances, self._fuzzifier)
-        return np.stack([(ballots[indices] * weights).sum(axis=1) for ballots in self._ballots], axis=1)
+        cast = (ballots.take(indices) for ballots in self._ballots)
+        if self._fuzzifier is not None:
+            weights = _distance_weights(distances, self._fuzzifier)
+            cast = (ballots * weights for ballots in cast)
+        return np.stack([ballots.sum(axis=1) for ballots in cast], axis=1)
 
     def _log_scores(self, distances: np.ndarray, indices: np.ndarray) -> np.ndarray:
         with np.errstate(divide="ignore"):

@@ -20,10 +20,8 @@ _MOST_FLAT = 0.5  # of the band at one grey value
 _NOISY, _ONLY_NOISE = 0.5, 1.5  # grain over anatomy
 _LEAST_SHOWN = 0.7  # of the band
 _MOST_HIDDEN = 0.01  # of the band: a box that hides no whole cell may still hide a deposit
-_METAL_STEP, _METAL_MM2 = (
-    0.25,
-    3.0,
-)  # its edge, as a share of the film's greys within a millimetre; and its area
+_METAL_STEP = 0.25  # its edge, as a share of the film's greys within a millimetre
+_METAL_MM2 = 3.0
 
 
 class Measures(NamedTuple):

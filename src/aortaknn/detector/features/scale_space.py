@@ -1,4 +1,9 @@
-"""Chen et al.'s features of one image: at chosen points, tile by tile, or everywhere."""
+"""Chen et al.'s features of one image: at chosen points, tile by tile, or everywhere.
+
+The derivatives are σ^(m+n)·∂ₓᵐ∂ᵧⁿ(G_σ ∗ I) with m + n ≤ 3, at each scale σ. Kernels end at 5σ and are exact
+on polynomials, so a constant image has no derivatives. The further features are the intensity and, at each
+scale, the gradient's magnitude and the Hessian's two eigenvalues, their gap, trace, determinant and norm.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,37 @@
-"""Masks and regions from any annotation tool. A format is one `read(path, target) -> Annotation`."""
+"""Masks and regions from any annotation tool. A format is one `read(path, target) -> Annotation`.
+
+3D Slicer
+    Paint in the Segment Editor with the film as the source volume. Labels are the segments' names.
+    Overlapping and cropped segments work, and oversampled ones do not. If you typed another pixel size into
+    Slicer, give it as `spacing_mm` too, and look at `aortaknn check --draw`.
+ITK-SNAP
+    Labels are its numbers.
+dcm2niix
+    It stores the rows upward, and most radiographs have no header that shows the flip. A mask drawn on its
+    NIfTI is laid the way up in which it clearly fits the corners, the region or the film's bright pixels.
+    About one in five fits neither way clearly, and is refused. A NIfTI `image` is always read as stored.
+ImageJ and Fiji
+    Add polygon, freehand, wand, oval, ellipse or rectangle selections to the ROI Manager, and hold Alt to
+    cut a hole. Labels are the names without trailing numbers, so `calcium-2` is `calcium`. For splines and
+    rounded rectangles, use Edit > Selection > Create Mask.
+labelme
+    Draw polygons, rectangles, circles or masks. A later shape labelled `_background_` cuts a hole. With
+    named points, one file can be the mask, the region and the landmarks.
+CVAT
+    Polygons, boxes, ellipses and brush masks are read, and points or skeletons give the landmarks. In XML, a
+    `background` shape on a higher layer cuts a hole.
+COCO
+    Polygons, boxes and both kinds of run lengths are read, and keypoints give the landmarks. Labels are the
+    categories' names or ids. Within one annotation, a polygon inside another is a hole.
+QuPath
+    The label is the class, or else the annotation's name.
+DICOM SEG
+    Labels are the segments' labels or numbers.
+
+An annotation that names its image or states its size must agree with its row: `P1/IM0001.png` does not serve
+`P2/IM0001.png`, but `png/12.png` serves `dicom/12.dcm`. A labelme file that names an image which is not there
+is only warned of, since films get renamed. Masks are clipped to the region.
+"""
 
 from dataclasses import replace
 from importlib import import_module

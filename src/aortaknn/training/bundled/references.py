@@ -37,7 +37,7 @@ NOTE = "semi-synthetic images"
 _RECIPE = Recipe(
     "learnt", "euclidean", "knn", 150, second_pass=False, scales=[0.5, 1.0, 2.0], scale_unit="mm"
 )
-_SMOOTHING_MM = 1.2, 0.45
+_SMOOTHING_MM = 0.7, 0.3
 _POINTS_A_STRIP = 50  # of each class. So many are calcium in order that faint calcium has some votes
 _STRIPS_A_FILM = 8  # for each simulated film, which gives the pictures
 _PICTURES_A_FILM = 70
