@@ -23,6 +23,7 @@ from aortaknn.io.sheet import COLUMNS, Sheet
 from aortaknn.settings import default_config_text, read_config
 
 _FOLDERS = {"image": "images", "mask": "masks", "region": "regions", "landmarks": "landmarks"}
+_SPACING_ADVICE = "Fill in spacing_mm where the images lack it."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -59,17 +60,16 @@ def run(arguments: argparse.Namespace) -> int:
     write_text(sheet, sheet_text(rows))
     write_text(config, default_config_text().replace("samples: null", f"samples: {sheet.name}", 1))
     _warn(notes)
-    todo = (
-        f"{of_patients}\nFill in spacing_mm where the images lack it"
-        if rows
-        else "Add a row for each radiograph"
-    )
     print(f"Wrote {config} and {sheet} ({len(rows)} rows).")
     if left_out and not os.path.lexists(table := folder / LEFT_OUT_NAME):
         with writing_rows(table, LEFT_OUT_COLUMNS) as write:
             write(left_out_rows(left_out, folder))
         print(f"Files left out: {len(left_out)}. The reasons are in {table}.")
-    print(f"{todo}. Then, in {folder}:\n  aortaknn check {sheet.name}\n  aortaknn run")
+    todo = f"{of_patients}\n{_SPACING_ADVICE}" if rows else "Add a row for each radiograph."
+    print(f"{todo} Then, in {folder}:")
+    print(f"  aortaknn check {sheet.name}                 # lists every problem")
+    print(f"  aortaknn predict {sheet.name} --out scored  # scores the films with the bundled model")
+    print("  aortaknn run                               # or trains on your masks or readings")
     return 0
 
 
@@ -85,7 +85,7 @@ def _add(sources: dict[str, Path], sheet: Path) -> int:
     of_patients = fill_patients(rows, sheet.parent, present)
     append_rows(sheet, rows)
     print(f"Added {len(rows)} rows to {sheet}: {listing([row['id'] for row in rows])}.")
-    print(f"{of_patients}\nFill in spacing_mm where the images lack it.")
+    print(f"{of_patients}\n{_SPACING_ADVICE}")
     return 0
 
 

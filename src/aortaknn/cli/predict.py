@@ -121,7 +121,7 @@ def summary(outcome: Outcome, out: Path) -> str:
     pictures = f", and each film's picture is in {outputs.overlay('film').parent}" if outcome.scores else ""
     lines.append(f"The scores and flags are in {outputs.scores}{pictures}.")
     if outcome.scores:
-        lines += _over_time(outputs)
+        lines += [*_over_time(outputs), f"The report is {outputs.report}."]
         join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join  # cmd has no '...'
         lines.append(f"To check and correct the films: {join(['aortaknn', 'review', str(out)])}")
     return "\n".join(lines)
