@@ -15,6 +15,7 @@ from scipy.spatial.distance import cdist
 from aortaknn import InputError, NeighborIndex
 from aortaknn.neighbors import pruned
 from aortaknn.neighbors.blocked import BlockedSearch
+from aortaknn.neighbors.codings import Bytes
 from aortaknn.neighbors.vectors import cpu_has
 
 
@@ -63,6 +64,8 @@ def test_both_searches_agree_with_brute_force(shape, count, width, k, seed):
     assert_same(NeighborIndex(points).query(queries, k), expected)
     with patch.object(pruned, "_PAIRED_MARGIN", -1):  # int16 where it would not be chosen is exact too
         assert_same(NeighborIndex(points).query(queries, k), expected)
+    with patch.multiple(pruned, _BYTES_SAVING=-np.inf, _BYTES_SPREAD=-1):  # and bytes
+        assert_same(NeighborIndex(points).query(queries, k), expected)
     none = np.full(len(queries), -1)
     squared, indices = BlockedSearch(points, np.zeros(count, int)).query(queries, k, none, none)
     assert_same((np.sqrt(squared), indices), expected)
@@ -81,6 +84,37 @@ def test_a_query_skips_its_own_group_or_row(storage):
     )
     own_row = np.eye(len(points), dtype=bool)
     assert_same(NeighborIndex(storage(points)).query_self(9), brute_force(points, points, 9, own_row))
+
+
+@pytest.mark.parametrize("width", [43, 64])
+def test_whitened_points_are_coded_as_bytes_and_found_exactly(width):
+    random = np.random.default_rng(width)
+    points = random.standard_normal((3000, width)) * np.exp(0.3 * random.standard_normal((3000, 1)))
+    groups = random.integers(0, 4, len(points))
+    index = NeighborIndex(points, groups)
+    found = index.query(points[:1100], 30, groups[:1100])
+    assert isinstance(index._pruned._coding, Bytes) == cpu_has("avx512vnni")
+    assert_same(found, brute_force(points, points[:1100], 30, groups[:1100, None] == groups))
+
+
+@given(
+    width=st.sampled_from([12, 44, 256]), nearness=st.sampled_from([0, 0.01, 1]), seed=st.integers(0, 1000)
+)
+def test_bytes_bound_a_distance_from_both_sides(width, nearness, seed):
+    """Coordinates lie nearly halfway between two bytes, where rounding moves a point the most."""
+    random = np.random.default_rng(seed)
+    whole = random.integers(-60, 60, (50, width))
+    whole[:, 0] = 127
+    apart = np.rint(nearness * random.integers(-60, 60, whole.shape))
+    nudge = random.choice([-0.49, 0.49]) * np.sign(apart)
+    pair = [(whole - nudge).astype(np.float32), (whole + apart + nudge).astype(np.float32)]
+    pair[0][:, 0] = pair[1][:, 0] = 127
+    coding = Bytes(width)
+    q, x = coding.queries(pair[0], None), coding.points(pair[1], None)
+    products = x.words[:, 0] + (q.words.view(np.uint8).astype(int) * x.words[:, 1:].view(np.int8)).sum(axis=1)
+    bound = q.bases + x.bases - 2 * products * q.units * x.units
+    squared, growth = np.square(np.subtract(*pair, dtype=float)).sum(axis=1), np.sqrt(coding.growth)
+    assert (bound <= growth * squared).all() and (squared <= growth * (bound + q.gaps + x.gaps)).all()
 
 
 def test_wide_data_long_lists_and_distant_queries():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 from typing import Any
 
 from llvmlite import binding, ir
@@ -11,6 +12,7 @@ from numba.core.registry import cpu_target
 FLOAT, WORD, INDEX = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 
 
+@cache
 def cpu_has(feature: str) -> bool:
     """Of the processor that Numba compiles for."""
     return f"+{feature}" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
@@ -19,6 +21,10 @@ def cpu_has(feature: str) -> bool:
 def pair_products_are_faster() -> bool:
     """Whether the processor multiplies pairs of int16 faster than twice as many float32."""
     return cpu_has("avx512vnni") if cpu_has("avx512f") else cpu_has("avx2")
+
+
+def has_byte_products() -> bool:
+    return cpu_has("avx512vnni")
 
 
 class Vectors:
@@ -30,6 +36,9 @@ class Vectors:
 
     def address(self, array: Any, *indices: Any) -> Any:
         return cgutils.get_item_pointer(self._context, self._builder, *array, list(indices))
+
+    def item(self, array: Any, *indices: Any) -> Any:
+        return self._builder.load(self.address(array, *indices))
 
     def variable(self, value: Any) -> Any:
         return cgutils.alloca_once_value(self._builder, value)
@@ -60,22 +69,19 @@ class Vectors:
         """a·b + c. A lane of integers holds two int16, and both products are added."""
         if a.type.element == FLOAT:
             return self._builder.fadd(self._builder.fmul(a, b, flags=["contract"]), c, flags=["contract"])
-        lanes = self._lanes
-        if lanes > (16 if cpu_has("avx512vnni") else 8):
-            half = Vectors(self._context, self._builder, lanes // 2)
-            halves = (range(start, start + lanes // 2) for start in (0, lanes // 2))
-            low, high = (half.multiply_add(*(self._pick(v, part) for v in (a, b, c))) for part in halves)
-            return self._builder.shuffle_vector(low, high, _lane_numbers(range(lanes)))
-        if lanes == 16:  # written out, because LLVM may split its own vpdpwssd in two
-            binding.initialize_native_asmparser()
-            kind = ir.FunctionType(c.type, [c.type] * 3)
-            return self._builder.asm(kind, "vpdpwssd $2, $1, $0", "=v,v,v,0", [a, b, c], side_effect=False)
-        pairs = ir.VectorType(ir.IntType(16), 16)
-        kind = ir.FunctionType(c.type, [pairs, pairs])
-        product = cgutils.get_or_insert_function(self._builder.module, kind, "llvm.x86.avx2.pmadd.wd")
-        return self._builder.add(
-            self._builder.call(product, [self._builder.bitcast(v, pairs) for v in (a, b)]), c
-        )
+        if cpu_has("avx512vnni"):
+            return self._in_registers(partial(self._assembled, "vpdpwssd"), 16, a, b, c)
+        return self._in_registers(self._pair_products, 8, a, b, c)
+
+    def multiply_add_bytes(self, unsigned: Any, signed: Any, c: Any) -> Any:
+        """A lane holds four bytes, and all their products are added to c."""
+        return self._in_registers(partial(self._assembled, "vpdpbusd"), 16, unsigned, signed, c)
+
+    def leading(self, vector: Any, count: Any) -> Any:
+        """With zeros after the first `count` lanes."""
+        limit = self.broadcast(self._builder.trunc(count, WORD))
+        inside = self._builder.icmp_signed("<", _lane_numbers(range(self._lanes)), limit)
+        return self._builder.select(inside, vector, ir.Constant(vector.type, None))
 
     def as_floats(self, vector: Any) -> Any:
         if vector.type.element == FLOAT:
@@ -92,14 +98,11 @@ class Vectors:
         """A bit for each lane."""
         return self._builder.bitcast(self._builder.fcmp_ordered("<=", a, b), ir.IntType(self._lanes))
 
-    def narrowed(self, vector: Any, combine: Callable[[Any, Any], Any], lanes: int = 8) -> Any:
-        """Fold in halves down to `lanes`."""
-        while (half := vector.type.count // 2) >= lanes:
-            vector = combine(*(self._pick(vector, range(start, start + half)) for start in (0, half)))
-        return vector
-
     def folded(self, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
-        return self._builder.extract_element(self.narrowed(vector, combine, 1), INDEX(0))
+        """Fold in halves down to one number."""
+        while half := vector.type.count // 2:
+            vector = combine(*(self._pick(vector, range(start, start + half)) for start in (0, half)))
+        return self._builder.extract_element(vector, INDEX(0))
 
     @contextmanager
     def loop(self, stop: Any, step: int) -> Iterator[Any]:
@@ -123,6 +126,31 @@ class Vectors:
             "llvm.loop", identity
         )
         builder.position_at_end(end)
+
+    def _in_registers(self, instruction: Callable[..., Any], register_lanes: int, *vectors: Any) -> Any:
+        """Apply an instruction of the processor's to each part that fits a register."""
+        lanes = vectors[0].type.count
+        if lanes <= register_lanes:
+            return instruction(*vectors)
+        low, high = (
+            self._in_registers(instruction, register_lanes, *(self._pick(one, half) for one in vectors))
+            for half in (range(lanes // 2), range(lanes // 2, lanes))
+        )
+        return self._builder.shuffle_vector(low, high, _lane_numbers(range(lanes)))
+
+    def _assembled(self, name: str, a: Any, b: Any, c: Any) -> Any:
+        """Written out, because LLVM may split its own vpdpwssd in two."""
+        binding.initialize_native_asmparser()
+        kind = ir.FunctionType(c.type, [c.type] * 3)
+        return self._builder.asm(kind, f"{name} $2, $1, $0", "=v,v,v,0", [a, b, c], side_effect=False)
+
+    def _pair_products(self, a: Any, b: Any, c: Any) -> Any:
+        pairs = ir.VectorType(ir.IntType(16), 16)
+        kind = ir.FunctionType(c.type, [pairs, pairs])
+        product = cgutils.get_or_insert_function(self._builder.module, kind, "llvm.x86.avx2.pmadd.wd")
+        return self._builder.add(
+            self._builder.call(product, [self._builder.bitcast(v, pairs) for v in (a, b)]), c
+        )
 
     def _pointer(self, address: Any, offset: Any) -> Any:
         vector = ir.VectorType(address.type.pointee, self._lanes)
