@@ -14,6 +14,7 @@ from typing import Any
 import llvmlite
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 from aortaknn._base.versions import source_digest
 
@@ -27,9 +28,11 @@ class KernelCache(FunctionCache):
         self._sources = source_digest(Path(inspect.getfile(function)).parent)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own would first import its whole compiler, which takes longer than many a search."""
         self._choose_files(signature, context.codegen())
+        rtsys.initialize(context)
         with suppress(OSError):  # another user's file
-            return super().load_overload(signature, context)
+            return self._load_overload(signature, context)
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

@@ -13,6 +13,7 @@ from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_KERNEL_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def thread_count() -> int:
@@ -57,7 +58,7 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     from aortaknn._base.kernel_cache import KernelCache
 
     def decorate(function: Callable[..., Any]) -> Any:
-        kernel = njit(**{"nogil": True, "error_model": "numpy", **options})(function)
+        kernel = njit(**(_KERNEL_OPTIONS | options))(function)
         with suppress(RuntimeError):  # Numba found no writable cache folder
             kernel._cache = KernelCache(function)
         return kernel
