@@ -12,6 +12,7 @@ from aortaknn.neighbors import NeighborIndex
 
 _JUDGING_QUERIES = 2_000
 _JUDGING_REFERENCES = 16_000
+_ANCHORS_AT_ONCE = 32  # their distances stay in the second-level cache
 _RIDGE = 0.1  # of the mean eigenvalue: full whitening magnifies noise, and ends worse than it began
 
 
@@ -107,7 +108,7 @@ def _descend(
     random: np.random.Generator,
 ) -> dict[int, np.ndarray]:
     """Adam with one shared second moment and a decaying rate, on the sphere ‖L‖ = 1. Returns step → L."""
-    from aortaknn.metrics.smooth_error import CANDIDATES, nearest_candidates
+    from aortaknn.metrics.smooth_error import CANDIDATES
 
     classes = [np.flatnonzero(labels == label) for label in np.unique(labels)]
     linear_map = (start / np.linalg.norm(start)).astype(np.float32)
@@ -115,16 +116,14 @@ def _descend(
     maps = {0: linear_map}
     for step in range(1, schedule.steps + 1):
         anchors, references = (_balanced(classes, n, random) for n in (schedule.anchors, schedule.references))
-        count = min(CANDIDATES, len(references) - np.bincount(groups[references]).max())
+        reference_groups = groups[references]
+        count = min(CANDIDATES, len(references) - np.bincount(reference_groups).max())
         if count > 1:
-            near, far = points[anchors], points[references]
-            mapped = far @ linear_map
-            # |x|² − 2q·x as one product; |q|² changes no rank.
-            left = np.column_stack([-2 * (near @ linear_map), np.ones(len(near), np.float32)])
-            distances = left @ np.column_stack([mapped, np.einsum("ij,ij->i", mapped, mapped)]).T
-            nearest = np.empty((len(anchors), count), dtype=np.int64)
-            nearest_candidates(distances, groups[anchors], groups[references], nearest)
-            wrong = labels[references][nearest] != labels[anchors, None]
+            near, far = points.take(anchors, axis=0), points.take(references, axis=0)
+            nearest = _candidates(
+                near @ linear_map, far @ linear_map, groups[anchors], reference_groups, count
+            )
+            wrong = labels[references].take(nearest) != labels[anchors, None]
             gradient = batch_gradient(near, far, linear_map, nearest, wrong)[1]
             momentum = 0.9 * momentum + 0.1 * gradient
             power = 0.99 * power + 0.01 * float(np.square(gradient).sum())
@@ -134,6 +133,23 @@ def _descend(
         if step * schedule.checkpoints % schedule.steps < schedule.checkpoints:
             maps[step] = linear_map
     return maps
+
+
+def _candidates(
+    anchors: np.ndarray, references: np.ndarray, anchor_groups: np.ndarray, groups: np.ndarray, count: int
+) -> np.ndarray:
+    """Each anchor's `count` nearest references from other groups, in no order."""
+    from aortaknn.metrics.smooth_error import nearest_candidates
+
+    # |x|² − 2q·x as one product; |q|² changes no rank.
+    left = np.column_stack([-2 * anchors, np.ones(len(anchors), np.float32)])
+    right = np.empty((left.shape[1], len(references)), np.float32)
+    right[:-1], right[-1] = references.T, np.einsum("ij,ij->i", references, references)
+    nearest = np.empty((len(anchors), count), dtype=np.int64)
+    for start in range(0, len(anchors), _ANCHORS_AT_ONCE):
+        some = slice(start, start + _ANCHORS_AT_ONCE)
+        nearest_candidates(left[some] @ right, anchor_groups[some], groups, nearest[some])
+    return nearest
 
 
 def _balanced(classes: list[np.ndarray], count: int, random: np.random.Generator) -> np.ndarray:

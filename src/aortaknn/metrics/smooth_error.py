@@ -20,49 +20,44 @@ def nearest_candidates(
     """Fill each row of `nearest` with the columns of its smallest `distances`, barring the anchor's group."""
     count, width = nearest.shape[1], distances.shape[1]
     barred = np.float32(3e38)
-    minima, values, columns = (
-        np.empty(_LANES, np.float32),
-        np.empty(width, np.float32),
-        np.empty(width, np.int64),
-    )
+    minima, values = np.empty(_LANES, np.float32), np.empty(width, np.float32)
+    columns = np.empty(width, np.int64)
     for anchor in range(len(distances)):
-        row, own = distances[anchor], anchor_groups[anchor]
+        own = anchor_groups[anchor]
         for column in range(width):
-            row[column] = barred if groups[column] == own else row[column]
+            distances[anchor, column] = barred if groups[column] == own else distances[anchor, column]
         # The count-th smallest of the lanes' minima bounds the answer, and leaves few values to rank.
         for lane in range(_LANES):
             minima[lane] = barred
         for start in range(0, width, _LANES):
-            chunk = row[start : start + _LANES]
-            for lane in range(len(chunk)):
-                minima[lane] = min(minima[lane], chunk[lane])
-        bound = barred
-        for lane in range(_LANES):
-            if minima[lane] < bound and _count_at_most(minima, _LANES, minima[lane]) >= count:
-                bound = minima[lane]
-        found = 0
+            for lane in range(min(_LANES, width - start)):
+                minima[lane] = min(minima[lane], distances[anchor, np.uint64(start + lane)])
+        bound = _smallest(count, minima, len(minima), barred)
+        found = np.uint64(0)
         for lane in range(_LANES):
             if minima[lane] <= bound:
-                for column in range(lane, width, _LANES):
-                    values[found], columns[found] = row[column], column
-                    found += row[column] <= bound
-        for entry in range(found):
-            if values[entry] < bound and _count_at_most(values, found, values[entry]) >= count:
-                bound = values[entry]
+                for column in range(np.uint64(lane), np.uint64(width), np.uint64(_LANES)):
+                    values[found], columns[found] = distances[anchor, column], column
+                    found += np.uint64(distances[anchor, column] <= bound)
+        size = np.int64(found)
+        bound = _smallest(count, values, size, bound)
         kept = 0
         for at_bound in range(2):
-            for entry in range(found):
+            for entry in range(size):
                 if kept < count and (values[entry] == bound if at_bound else values[entry] < bound):
                     nearest[anchor, kept] = columns[entry]
                     kept += 1
 
 
-@compiled()
-def _count_at_most(values: np.ndarray, size: int, bound: float) -> int:
-    count = np.int32(0)
-    for index in range(size):
-        count = np.int32(count + (values[index] <= bound))
-    return int(count)
+@compiled(_nrt=False, fastmath={"nnan", "nsz"})
+def _smallest(count: int, values: np.ndarray, size: int, bound: float) -> float:
+    """The count-th smallest of `values[:size]`, or `bound` if that is less. Counting needs no branch."""
+    for entry in range(size):
+        rank = np.int32(0)
+        for other in range(size):
+            rank = np.int32(rank + (values[other] <= values[entry]))
+        bound = min(bound, values[entry] if rank >= count else bound)
+    return bound
 
 
 @compiled(fastmath=True)

@@ -60,13 +60,13 @@ class Experiment:
         """`held_out` is gone through once for each metric, and never held whole."""
         points = np.concatenate([film.features(self.feature_set, self.scales) for film in training])
         labels, groups = pooled_labels(training, self.k)
-        result = FoldResult()
+        result, wide = FoldResult(), points.astype(np.float64)  # as every metric maps them
         for name in (name for name in self.metrics if suits(name, self.feature_set)):
             metric = fit_metric(name, points, labels, groups, scales=self.scales, k=self.k, seed=self.seed)
             key = {"fold": self.fold, "feature_set": self.feature_set, "metric": name}
             result.components[name] = metric.components
             result.checkpoints += [key | asdict(checkpoint) for checkpoint in metric.history]
-            knn = Knn(metric, metric.transform(points), labels, groups, self.k)
+            knn = Knn(metric, metric.transform(wide), labels, groups, self.k)
             votes = knn.fitted_votes(self.votes)
             if any(vote.needs_lists for vote in votes.values()):
                 result.hubness.append(key | asdict(hubness_statistics(knn.own_lists, labels)))
