@@ -14,7 +14,7 @@ from aortaknn.scoring import score_film
 from aortaknn.scoring.conformal import conformal_scale, scaled
 from aortaknn.simulate import simulate_film
 from aortaknn.training.bundled.interval import covering_weights, quantile_weights
-from aortaknn.training.fitting import with_own_interval
+from aortaknn.training.keeping import with_own_interval
 
 
 @pytest.fixture(scope="module")

@@ -16,10 +16,12 @@ from aortaknn.settings import resolve
 from aortaknn.simulate import write_film, write_sheet
 from aortaknn.studies.adaptive_metrics.protocol import Experiment
 from aortaknn.training.checks import check_masks, check_study
+from aortaknn.training.extracting import store_examples
 from aortaknn.training.films import read_film
-from aortaknn.training.fitting import fit_model, keep_model
+from aortaknn.training.fitting import fit_model
+from aortaknn.training.keeping import keep_model
 from aortaknn.training.pools import permitted, training_films, write_pool
-from aortaknn.training.stored import read_examples, store_examples
+from aortaknn.training.stored import read_examples
 
 PATIENTS = ["p", "q", "p", "r", "held out"]
 SCALES = [0.5, 1, 2]

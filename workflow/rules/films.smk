@@ -28,7 +28,7 @@ rule extract_examples:
             options=list(map(STUDY.read_options, USES)),
         ),
     shell:
-        step("training.stored:store_examples", "--out {output:q}")
+        step("training.extracting:store_examples", "--out {output:q}")
 
 
 rule check_study:

@@ -67,7 +67,7 @@ rule keep_model:
         settings=arguments(SETTINGS, "outdir", part="model"),
     shell:
         step(
-            "training.fitting:keep_model",
+            "training.keeping:keep_model",
             "--trained {input.trained:q} --pools {input.pools:q} --comparison {input.comparison:q}"
             " --held_out {input.held_out:q}",
         )

@@ -8,6 +8,7 @@ Standard error is for the user; standard output goes to the rule's log alone.
 """
 
 import argparse
+import gc
 import json
 import os
 import resource
@@ -31,7 +32,10 @@ def main(name: str, settings: str, *words: str) -> int:
     started = time.monotonic()
     # Before NumPy loads: our own threads are the only ones, so a job keeps to what it was given.
     os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", VECLIB_MAXIMUM_THREADS="1")
+    gc.disable()  # imports make many objects and no garbage, so collecting among them only takes time
     run = resolve_name(f"aortaknn.{name}")
+    gc.freeze()
+    gc.enable()
     parameters = signature(run).parameters
     files = argparse.ArgumentParser(name, argument_default=argparse.SUPPRESS, allow_abbrev=False)
     for parameter in parameters.values():
@@ -58,6 +62,7 @@ def main(name: str, settings: str, *words: str) -> int:
     peak_mb = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     wall_s, cpu_s = time.monotonic() - started, usage.ru_utime + usage.ru_stime
     print(f"{wall_s=:.1f} {cpu_s=:.1f} {peak_mb=:.0f}")
+    gc.freeze()  # or the interpreter would go through them all again as it exits
     return 0
 
 

@@ -9,7 +9,7 @@ from aortaknn._base.storage import read_summary, write_json
 from aortaknn.io.cohort import shared_annotations
 from aortaknn.io.quality import duplicate_warnings
 
-Summary = Mapping[str, Any]  # as `stored.store_examples` wrote it
+Summary = Mapping[str, Any]  # as `extracting.store_examples` wrote it
 _WITH_READINGS = "Given readings too, the targets `scores` and `model` can still be made."
 
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 from scipy import ndimage
-from skimage.measure import approximate_polygon, find_contours
 
 from aortaknn.film import Film, SpineFrame, bounding_window
 
@@ -63,6 +62,8 @@ def measure(film: Film) -> Measures:
 
 def troubled_parts(film: Film, frame: SpineFrame) -> dict[str, list[np.ndarray]]:
     """The outlines of what raises `metal` and `cut_off`, as points (along, ahead) in mm."""
+    from skimage.measure import approximate_polygon, find_contours  # a second, for scipy.signal
+
     grey, band, region, hidden = _along_spine(film, frame)
     causes = {
         "metal": ndimage.maximum_filter(_metal(grey, band & region, film.pixels), _ROUND_METAL),
