@@ -10,6 +10,7 @@ from PIL import Image
 from aortaknn._base.runtime import generator
 from aortaknn.film import anterior_side
 from aortaknn.simulate import cohort_rows, radiograph, simulate_film, write_film, write_sheet
+from aortaknn.simulate.files import write_films
 from aortaknn.simulate.aorta import FURTHEST_REACH_MM, aortic_course, grow_aorta
 from aortaknn.simulate.plaque import ANGLES, OFFSETS, project
 from aortaknn.simulate.radiograph import _BURDENS
@@ -45,6 +46,15 @@ def test_files_are_reproducible_and_hold_the_film(tmp_path):
         np.testing.assert_array_equal(np.asarray(mask) > 0, film.mask)
     corners = np.loadtxt(tmp_path / "a" / row["landmarks"], delimiter=",", skiprows=1, usecols=(2, 3))
     np.testing.assert_array_equal(corners.reshape(4, 4, 2), film.landmarks)
+
+
+def test_films_written_together_are_those_written_alone(tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    write_films(tmp_path / "together", 2, seed=0)
+    for number, row in enumerate(cohort_rows(2), 1):
+        write_film(tmp_path / "alone", number, seed=0)
+        for name in (row["image"], row["mask"], row["landmarks"]):
+            assert (tmp_path / "together" / name).read_bytes() == (tmp_path / "alone" / name).read_bytes()
 
 
 def test_another_seed_is_another_patient(third):

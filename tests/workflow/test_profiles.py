@@ -44,7 +44,7 @@ def test_no_lone_slurm_job_has_a_wildcard_that_may_hold_a_percent_sign(tmp_path,
     with SnakemakeApi() as api:
         workflow = api.workflow(ResourceSettings(cores=1), snakefile=pipeline_root() / "Snakefile")._workflow
         lone = [rule for rule in workflow.rules if not (rule._group or rule.name in workflow._localrules)]
-    assert {name for rule in lone for name in rule.wildcard_names} == {"fold", "feature_set"}
+    assert {name for rule in lone for name in rule.wildcard_names} == {"fold"}
     assert {"all", "paper", "maps", "scores", "model", "baselines", "hubness", "map_film"} <= {
         rule.name for rule in workflow.rules
     }

@@ -48,7 +48,6 @@ MAPPING = SCORING.plus(["evaluation", "results/judging.py"])
 wildcard_constraints:
     film=r"[\w%-]+",
     fold=r"[\w%-]+",
-    feature_set=r"\w+",
 
 
 film_memory = memory_mb(lambda wildcards: 500 + 60 * STUDY.megapixels(wildcards.film))
@@ -71,6 +70,15 @@ def spare_results(method, instead):
 spare_results("backup_output", lambda path: None)
 spare_results("cleanup_backup", lambda path: None)
 spare_results("restore_output", Path.exists)
+
+
+def lift_default_rate_limit(scheduler):
+    """We never reach 100 jobs a second. But under a limit, each finished job starts a timer that plans
+    all the waiting jobs again, every second until the run ends.
+    """
+    limiter = scheduler.job_rate_limiter
+    if limiter and (limiter.max_jobs, limiter.timespan) == (100, 1):
+        scheduler.job_rate_limiter = None
 
 
 def files_of(films):

@@ -108,6 +108,7 @@ rule inputs_sheet:
         published("inputs"),
     log:
         LOGS / "inputs_sheet.log",
+    priority: -1  # last, beside a summary that would leave the other cores idle
     threads: 1
     resources:
         mem_mb=memory_mb(700),

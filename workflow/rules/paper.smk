@@ -3,20 +3,23 @@ from aortaknn.metrics import METRICS
 from aortaknn.votes import VOTES
 
 
-def fold_arguments(**methods):
+def fold_arguments(feature_sets, **methods):
     common = {"k": SETTINGS["neighbors"], "scales": SETTINGS["scales"], "seed": SETTINGS["seed"], **methods}
     return arguments(
         SETTINGS,
         "max_reference_points",
         patients=lambda wildcards: STUDY.patients(STUDY.folds[wildcards.fold]),
-        experiment=lambda wildcards: common | {"fold": wildcards.fold, "feature_set": wildcards.feature_set},
+        feature_sets=feature_sets,
+        experiment=lambda wildcards: common | {"fold": wildcards.fold},
     )
 
 
-def fold_seconds(searches_of_references):
+def fold_seconds(feature_sets, searches_of_references):
     def estimate(wildcards):
         held_out = len(STUDY.folds[wildcards.fold]) * SETTINGS["points_per_image"]
-        return 10 + (held_out + searches_of_references * STUDY.reference_points()) / 2000
+        return len(feature_sets) * (
+            10 + (held_out + searches_of_references * STUDY.reference_points()) / 2000
+        )
 
     return estimate
 
@@ -30,15 +33,18 @@ rule run_fold:
         checked=OUT.study_facts,
         examples=lambda wildcards: examples_of(STUDY.folds[wildcards.fold], "experiment"),
     output:
-        WORK / "paper/{feature_set}/{fold}.npz",
+        [WORK / f"paper/{name}/{{fold}}.npz" for name in SETTINGS["feature_sets"]],
     log:
-        LOGS / "run_fold/{feature_set}/{fold}.log",
+        LOGS / "run_fold/{fold}.log",
+    priority: 1  # so that the long summary is not left to the end
     threads: FOLD_THREADS
     resources:
         mem_mb=FOLD_MEMORY,
-        runtime=minutes(fold_seconds(SETTINGS["votes"] != ["knn"])),
+        runtime=minutes(fold_seconds(SETTINGS["feature_sets"], SETTINGS["votes"] != ["knn"])),
     params:
-        settings=fold_arguments(metrics=SETTINGS["metrics"], votes=SETTINGS["votes"]),
+        settings=fold_arguments(
+            SETTINGS["feature_sets"], metrics=SETTINGS["metrics"], votes=SETTINGS["votes"]
+        ),
     shell:
         step(
             "pipeline.steps:run_fold", "--pool {input.pool:q} --examples {input.examples:q} --out {output:q}"
@@ -47,14 +53,14 @@ rule run_fold:
 
 use rule run_fold as run_fold_with_every_vote with:
     output:
-        WORK / "votes/{feature_set}/{fold}.npz",
+        WORK / "votes/all/{fold}.npz",
     log:
-        LOGS / "run_fold_with_every_vote/{feature_set}/{fold}.log",
+        LOGS / "run_fold_with_every_vote/{fold}.log",
     resources:
         mem_mb=FOLD_MEMORY,
-        runtime=minutes(fold_seconds(1)),
+        runtime=minutes(fold_seconds(["all"], 1)),
     params:
-        settings=fold_arguments(metrics=list(METRICS), votes=list(VOTES)),
+        settings=fold_arguments(["all"], metrics=list(METRICS), votes=list(VOTES)),
 
 
 rule summarize_paper:
@@ -65,6 +71,7 @@ rule summarize_paper:
         published("paper"),
     log:
         LOGS / "summarize_paper.log",
+    priority: 1
     threads: 1
     resources:
         mem_mb=memory_mb(600 + len(STUDY.evaluated) * len(SETTINGS["votes"]) / 2),

@@ -17,6 +17,7 @@ def ledger_jobs():
 
 
 onstart:
+    lift_default_rate_limit(workflow.scheduler)
     with exit_on_input_error(), FOLDER.lock:
         sys.stderr.writelines(f"{line}\n" for line in LEDGER.start(ledger_jobs()))
 

@@ -3,27 +3,21 @@ from aortaknn.pipeline.inputs import SIMULATED
 
 if STUDY.simulated:
 
-    rule simulate_film:
+    rule simulate_films:
         input:
             mark(SIMULATED),
         output:
-            image=f"{SIMULATED}/images/sim{{number}}.dcm",
-            mask=f"{SIMULATED}/masks/sim{{number}}.png",
-            landmarks=f"{SIMULATED}/landmarks/sim{{number}}.csv",
+            files_of(STUDY.rows),
         log:
-            LOGS / "simulate_film/{number}.log",
-        group:
-            "film"
-        threads: 1
+            LOGS / "simulate_films.log",
+        threads: 4
         resources:
-            mem_mb=memory_mb(400),
-            runtime=minutes(2),
+            mem_mb=memory_mb(600),
+            runtime=minutes(2 + len(STUDY.rows)),
         params:
-            settings=arguments(
-                SETTINGS, "seed", folder=SIMULATED, number=lambda wildcards: int(wildcards.number)
-            ),
+            settings=arguments(SETTINGS, "seed", folder=SIMULATED, count=SETTINGS["simulated_images"]),
         shell:
-            step("simulate.files:write_film")
+            step("simulate.files:write_films")
 
     rule simulated_sheet:
         input:

@@ -31,7 +31,12 @@ properties:
   scale_unit: { type: string, enum: [mm, px], default: mm }
   points_per_image: { type: integer, minimum: 20, maximum: 100000, default: 5000 }
 
-  feature_sets: { type: array, items: { type: string }, minItems: 1, default: [derivatives, all] }
+  feature_sets:
+    type: array
+    items: { type: string }
+    minItems: 1
+    uniqueItems: true
+    default: [derivatives, all]
   metrics:
     type: array
     items: { type: string }

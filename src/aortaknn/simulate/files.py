@@ -7,7 +7,7 @@ from PIL import Image
 from pydicom import Dataset
 from pydicom.uid import UID, SecondaryCaptureImageStorage
 
-from aortaknn._base.runtime import generator
+from aortaknn._base.runtime import generator, in_threads
 from aortaknn._base.storage import StrPath, replacing, write_text
 from aortaknn.film import CORNERS, VERTEBRAE, Film
 from aortaknn.simulate.cohort import sheet_row
@@ -24,6 +24,11 @@ _UNKNOWN = (
     "AccessionNumber",
     "ReferringPhysicianName",
 )
+
+
+def write_films(folder: StrPath, count: int, seed: int) -> None:
+    """The cohort's first `count`, in one process: a film takes less time than the imports do."""
+    in_threads(lambda number: write_film(folder, number, seed), range(1, count + 1))
 
 
 def write_film(folder: StrPath, number: int, seed: int) -> None:
