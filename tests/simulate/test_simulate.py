@@ -10,8 +10,8 @@ from PIL import Image
 from aortaknn._base.runtime import generator
 from aortaknn.film import anterior_side
 from aortaknn.simulate import cohort_rows, radiograph, simulate_film, write_film, write_sheet
-from aortaknn.simulate.files import write_films
 from aortaknn.simulate.aorta import FURTHEST_REACH_MM, aortic_course, grow_aorta
+from aortaknn.simulate.files import write_films
 from aortaknn.simulate.plaque import ANGLES, OFFSETS, project
 from aortaknn.simulate.radiograph import _BURDENS
 
