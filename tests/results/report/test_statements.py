@@ -1,6 +1,7 @@
 """What the page states must be what was supplied and done. Only the scores are made up here."""
 
 import re
+from copy import copy
 
 import pandas as pd
 import pytest
@@ -9,7 +10,10 @@ from aortaknn import evaluate
 from aortaknn._base.tables import read_table
 from aortaknn.results import comparing
 from aortaknn.results.folder import ResultsFolder
+from aortaknn.results.grouping import keep_grouping
+from aortaknn.results.readings import reader_key, with_score
 
+from .conftest import score_row
 from .report_text import words
 
 OURS = {f"f{place}": total for place, total in enumerate((0, 0, 1, 1, 2, 3, 4, 5, 8, 11, 14, 20))}
@@ -166,3 +170,61 @@ def test_too_few_patients_for_an_icc_still_give_the_error(folder):
     assert "in points, is 2.0 (no interval) against A" in words(page, "summary")
     assert "the mean absolute error was 2.0 (no interval; 2 images) against A" in words(page, "methods")
     assert "ICC" not in words(page, "summary")
+
+
+def test_what_the_software_did_is_told_whatever_the_readers_did_later(folder):
+    folder.scores({"a": {"aac24": 3, "flags": "metal"}, "b": 9}, failed=["c"])
+    folder.read("Ann", {"a": 0, "b": 7}, blind=True)
+    results = ResultsFolder(folder.out.root)
+    for id, unreadable in (("a", {"aac24": None, "status": "failed"}), ("b", {})):
+        stored = results.reading(id, reader_key("Ann"))
+        by_hand = score_row(id, 7, flags="", min_deposit_mm2=None) | unreadable
+        results.keep_reading(with_score(copy(stored), by_hand), stored)
+    methods = words(folder.report(), "methods")
+    assert "of at least 1 mm²" in methods and "flagged 1 of the 2 images that it scored" in methods
+    assert "a reader could not grade every wall (1 image), or the input could not be read" in methods
+
+
+def test_the_graded_images_that_the_software_missed_are_counted(folder, undrawn):
+    page = evaluated(folder.scores(OURS, failed=["lost"]), {"A": A | {"lost": 3}})
+    assert "The software gave no AAC-24 for 1 of the graded images." in words(page, "methods")
+
+
+def test_only_rulings_that_stand_are_counted_and_a_judge_who_also_read_is_known(folder):
+    folder.scores({"a": 3, "b": 9}).read("Ann", {"a": 0, "b": 0}).read("Bo", {"a": 9, "b": 9})
+    page = folder.read("Ann", {"a": 5, "b": 5}, adjudicates=True).read("Cy", {"b": 24}).report()
+    assert "Ann, who was also one of the readers, settled 1 image," in words(page, "methods")
+    assert "The readings of 1 image still differ" in words(page, "methods")
+
+
+def test_a_reader_who_goes_by_a_number_is_not_taken_for_a_figure(folder, undrawn):
+    page = evaluated(folder.scores(OURS).read("1", A, blind=True), {"1": A, "2": B})
+    assert "reader 1 graded 12 images" in words(page, "methods")
+    for part in ("summary", "methods"):
+        assert "for reader 1 and reader 2" in words(page, part)
+        assert not re.search(r"against \d", words(page, part))
+
+
+@pytest.mark.parametrize("blind", ["yes", "no"])
+def test_readers_who_saw_the_softwares_result_do_not_validate_it(folder, undrawn, blind):
+    summary = words(evaluated(folder.scores(OURS), {"A": A}, blind=blind), "summary")
+    assert ("not yet validated" in summary) == (blind == "no")
+
+
+def test_a_proportion_of_films_that_are_all_alike_has_the_interval_that_the_text_says(folder, undrawn):
+    same = dict.fromkeys(OURS, 7)
+    page = evaluated(folder.scores(same), {"A": same})
+    assert "1.00 0.76 to 1.00 12 of 12 films" in words(page, "readers")
+    assert "Unless it is a proportion" in words(page, "readers") and "no t interval" in words(page, "methods")
+
+
+def test_a_trials_text_has_each_arm_and_no_interval_that_it_lacks(folder):
+    folder.scores({f"{patient}{visit}": 2 * visit for patient in "pq" for visit in (1, 2)})
+    results = ResultsFolder(folder.out.root)
+    for id in results.index().ids:
+        results.describe(id, [("patient", id[0]), ("visit", id[1]), ("arm", f"arm {id[0]}")])
+    keep_grouping(results, "arm")
+    page = folder.read("Ann", {"p2": 7}, blind=True).report()
+    methods = words(page, "methods")
+    assert "+5.0 points for “arm p”, with 1 patient; +2.0 points for “arm q”" in methods
+    assert "Student's" not in methods and "upright line" not in words(page)  # two patients give no interval

@@ -4,6 +4,8 @@ from aortaknn.results.report.facts import Facts
 from aortaknn.results.report.wording import Citations, counted, mean_change
 from aortaknn.scoring.change import READERS_MARGIN
 
+_MOST_GROUPS_QUOTED = 6
+
 
 def change_over_time(facts: Facts, cite: Citations) -> str:
     if not (follow_up := facts.follow_up) or not follow_up.measured:
@@ -36,8 +38,16 @@ def change_over_time(facts: Facts, cite: Citations) -> str:
     if mixed := follow_up.flagged("reviewed_and_automatic"):
         text += f" In {counted(mixed, 'patient')}, a reviewed score was compared with an automatic one."
     split = f", for all and by {follow_up.by}" if follow_up.by else ""
-    return (
-        f"{text} Changes to each patient's last scored visit were averaged{split}, with Student's t "
-        "intervals and without allowing for the time between visits. The mean change of all was "
-        f"{mean_change(follow_up.means[0])}."
+    whole, *groups = follow_up.means
+    method = ", with Student's t intervals and" if whole["low"] is not None else ","
+    text += (
+        f" Changes to each patient's last scored visit were averaged{split}{method} without allowing for "
+        f"the time between visits. The mean change of all was {mean_change(whole)}."
     )
+    if 1 < len(groups) <= _MOST_GROUPS_QUOTED:
+        each = [
+            f"{mean_change(row)} for “{row['group']}”, with {counted(len(row['changes']), 'patient')}"
+            for row in groups
+        ]
+        text += f" By {follow_up.by}, it was {'; '.join(each)}."
+    return text

@@ -1,9 +1,11 @@
 """The paragraphs of the methods text that say how the results were held against readers and masks."""
 
+from collections.abc import Iterable
+
 from aortaknn.evaluation.jackknife import FEWEST_PATIENTS
 from aortaknn.results.report.facts import Facts
 from aortaknn.results.report.readers import Readers
-from aortaknn.results.report.wording import Citations, contest, counted, each_pair, estimate, listed
+from aortaknn.results.report.wording import Citations, contest, counted, each_pair, estimate, listed, rater
 from aortaknn.scoring import MIN_DEPOSIT_MM2
 
 _QUOTED = ("aac24_icc", "ICC"), ("aac24_mean_absolute_error", "mean absolute error"), ("aac24_bias", "bias")
@@ -15,6 +17,7 @@ def with_readers(facts: Facts, cite: Citations) -> str:
     images = counted(len(readers.by_film), "image")
     images += f" of {counted(readers.patients, 'patient')}" * (not facts.compared_without_patient)
     kappas = "of the categories" + " and of the walls' grades" * readers.has_cells
+    unscored = sum(row["aac24_automatic"] is None for row in facts.scores if row["id"] in readers.by_film)
     return (
         f"{_who_graded(readers, images)}{_blinding(readers)} Each pair of raters, the software among them, "
         "was compared on the images that both had scored, by the intraclass correlation ICC(2,1) for "
@@ -22,7 +25,7 @@ def with_readers(facts: Facts, cite: Citations) -> str:
         f"agreement {cite('bland')}, kappa with quadratic weights {cite('cohen')} {kappas}, and sensitivity "
         f"and specificity for an AAC-24 of at least {' and at least '.join(map(str, facts.cutoffs))}. "
         "Missing grades were left out, and not taken as 0."
-    )
+    ) + f" The software gave no AAC-24 for {unscored:,} of the graded images." * bool(unscored)
 
 
 def _who_graded(readers: Readers, images: str) -> str:
@@ -34,11 +37,11 @@ def _who_graded(readers: Readers, images: str) -> str:
         f"The comparison used the grades of {counted(len(people), 'reader')} ({listed(people)}) for {images}"
     )
     if set(counts.values()) != {len(readers.by_film)}:
-        text += f": {listed([f'{name} graded {count:,}' for name, count in counts.items()])}"
+        text += f": {listed([f'{rater(name)} graded {count:,}' for name, count in counts.items()])}"
     text += "."
     for repeat, first in readers.repeats.items():
-        text += f" A repeat reading of {counted(readers.films_of(repeat), 'image')} by {first} gave the "
-        text += "agreement within that reader."
+        text += f" A repeat reading of {counted(readers.films_of(repeat), 'image')} by {rater(first)} "
+        text += "gave the agreement within that reader."
     return text
 
 
@@ -47,10 +50,10 @@ def _blinding(readers: Readers) -> str:
     blind = [name for name in readers.names if readers.blind.get(name) == readers.films_of(name)]
     text = ""
     if blind:
-        whose = "All readings" if blind == readers.names else f"The readings of {listed(blind)}"
+        whose = "All readings" if blind == readers.names else f"The readings of {_raters(blind)}"
         text += f" {whose} were blind to the software's result."
     if readers.sighted:
-        counts = [f"{counted(count, 'reading')} of {name}" for name, count in readers.sighted.items()]
+        counts = [f"{counted(count, 'reading')} of {rater(name)}" for name, count in readers.sighted.items()]
         text += (
             f" The software's result was in sight during {listed(counts)}, so no comparison with "
             f"{'that reader' if len(counts) == 1 else 'those readers'} is independent of it."
@@ -61,6 +64,10 @@ def _blinding(readers: Readers) -> str:
             "they rest on the readers' own."
         )
     return text
+
+
+def _raters(names: Iterable[str]) -> str:
+    return listed(list(map(rater, names)))
 
 
 def with_masks(facts: Facts, cite: Citations) -> str:
@@ -90,7 +97,7 @@ def intervals(facts: Facts, cite: Citations) -> str:
     if all(row["low"] is None for row in rows):
         return (
             f"No measure of agreement has a confidence interval, as one needs at least {FEWEST_PATIENTS} "
-            f"{unit}s whose results are not all alike."
+            f"{unit}s with a result."
         )
     if unknown := facts.compared_without_patient:
         text = (
@@ -98,10 +105,11 @@ def intervals(facts: Facts, cite: Citations) -> str:
             "narrow if one person has several of them."
         )
     return (
-        f"For agreement, confidence intervals (95% CI) came from the jackknife over {unit}s. They are "
-        "Wilson's for proportions, and otherwise t intervals, on a transformed scale where the measure is "
-        f"bounded. None is given for a measure that rests on fewer than {FEWEST_PATIENTS} {unit}s, or in "
-        f"which they do not differ.{text}"
+        f"For agreement, the variance of each measure came from the jackknife over {unit}s. Confidence "
+        "intervals (95% CI) of proportions are Wilson's, for the number of independent trials that this "
+        "variance implies. The others are t intervals, on a transformed scale where the measure is bounded. "
+        f"None is given for a measure that rests on fewer than {FEWEST_PATIENTS} {unit}s, and no t interval "
+        f"for one in which they do not differ.{text}"
     )
 
 
@@ -123,7 +131,7 @@ def _reader_results(readers: Readers) -> list[str]:
             start = "The" if place else f"{opening}, the"
             said.append(f"{start} {title} was {each_pair(pairs, name, counts=not place)}.")
     if said and readers.sighted:
-        said.append(f"The figures with {listed(list(readers.sighted))} are not independent of the software.")
+        said.append(f"The figures with {_raters(readers.sighted)} are not independent of the software.")
     return said + ([contest(readers.contest)] if readers.contest else [])
 
 

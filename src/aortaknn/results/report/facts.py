@@ -21,7 +21,7 @@ from aortaknn.scoring import CATEGORY_CUTOFFS, CELLS
 from aortaknn.scoring.grades import category
 
 # What a row of the report keeps of the software's own verdict, whatever a reader has done since.
-AUTOMATIC_VERDICTS = {"status_automatic": "status", "flags_automatic": "flags"}
+AUTOMATIC_VERDICTS = {f"{name}_automatic": name for name in ("status", "flags", "min_deposit_mm2")}
 # A failed film's row lacks most of these.
 _READ_COLUMNS = (
     *(

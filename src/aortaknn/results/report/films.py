@@ -48,6 +48,11 @@ class ListedFilm:
         return has_failed(self.score)
 
     @property
+    def reason(self) -> str:
+        """Why it failed, without the id beside which it stands."""
+        return (self.score["reason"] or "").removeprefix(f"Row {self.id!r}: ")
+
+    @property
     def is_dxa(self) -> bool:
         return is_dxa(self.score["modality"])
 

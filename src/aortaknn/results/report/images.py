@@ -6,7 +6,7 @@ import aortaknn
 from aortaknn.detector.model import TRAINED_ON
 from aortaknn.detector.spine.layout import BODY_DEPTH_MM
 from aortaknn.io.sorting import NO_IMAGE
-from aortaknn.results.report.facts import Facts, Row
+from aortaknn.results.report.facts import Facts, Row, has_failed
 from aortaknn.results.report.wording import Citations, counted, listed
 
 
@@ -20,10 +20,9 @@ def images(facts: Facts, cite: Citations) -> str:
     note = facts.note.partition(TRAINED_ON)[0].removesuffix("In part: ").rstrip("; ")
     note = f"in part: {note}" if note and facts.note.startswith("In part: ") else note
     text = f"We analysed {analysed}{f' ({note})' * bool(note)} with aortaknn {aortaknn.__version__}."
-    if failed := len(facts.scores) - len(scored):
-        text += f" Another {counted(failed, 'image') if failed > 1 else 'image'} could not be scored."
-    text += _left_out(facts)
-    if any(map(_has_band, scored)):  # the experiment also runs on other kinds of image
+    text += _failed(facts) + _left_out(facts)
+    # The experiment also runs on other kinds of image.
+    if any(_has_band(row) or row["aac24"] is not None for row in scored):
         text += (
             f" The scored images were read as lateral {'views' if facts.dxa else 'radiographs'} of the "
             "lumbar spine, in which the abdominal aorta lies in front of the vertebrae L1-L4."
@@ -34,6 +33,20 @@ def images(facts: Facts, cite: Citations) -> str:
             f"the source of {counted(len(facts.dxa), 'image')}."
         )
     return text + _corners(scored) + _ways_up(facts) + _pixel_sizes(scored)
+
+
+def _failed(facts: Facts) -> str:
+    def cause(row: Row) -> str:
+        if row["reviewed"] and row["status_automatic"] != "failed":
+            return "a reader could not grade every wall"
+        is_spineless = "no_spine" in (row["flags_automatic"] or "").split(";")
+        return "no lumbar spine was found" if is_spineless else "the input could not be read or used"
+
+    if not (causes := Counter(map(cause, filter(has_failed, facts.scores)))):
+        return ""
+    images = counted(causes.total(), "image") if causes.total() > 1 else "image"
+    each = [cause + f" ({counted(count, 'image')})" * (len(causes) > 1) for cause, count in causes.items()]
+    return f" Another {images} could not be scored, because {', or '.join(each)}."
 
 
 def _left_out(facts: Facts) -> str:
@@ -107,5 +120,5 @@ def region(facts: Facts, cite: Citations) -> str:
 
 
 def _has_band(score: Row) -> bool:
-    """The first release's rows state no sources, but an AAC-24 needs both landmarks and a pixel size."""
-    return bool(score["landmarks_source"] and score["spacing_mm"]) or score["aac24"] is not None
+    """The first release's rows state no sources, but an automatic AAC-24 needs corners and a pixel size."""
+    return bool(score["landmarks_source"] and score["spacing_mm"]) or score["aac24_automatic"] is not None

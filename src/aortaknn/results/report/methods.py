@@ -45,7 +45,8 @@ def _training(facts: Facts, cite: Citations) -> str:
 
 
 def _scoring(facts: Facts, cite: Citations) -> str:
-    smallest = sorted({row["min_deposit_mm2"] for row in facts.scored} - {None})
+    columns = "min_deposit_mm2", "min_deposit_mm2_automatic"  # grading by hand empties the first
+    smallest = sorted({row[name] for row in facts.scores for name in columns} - {None})
     text = "Deposits were 8-connected groups of calcium pixels"
     if smallest:
         text += f", of at least {' or '.join(f'{mm2:g}' for mm2 in smallest)} mm²"
@@ -88,9 +89,11 @@ def _doubts(facts: Facts, cite: Citations) -> str:
         else:
             text += ", so it may hold the true score less often in other images"
         said.append(f"{text}.")
-    if flagged := sum(bool(row["flags_automatic"]) for row in facts.scored_by_software):
+    # Also those that a reader has since called unreadable.
+    flags = [row["flags_automatic"] for row in facts.scores if row["status_automatic"] != "failed"]
+    if flagged := sum(map(bool, flags)):
         said.append(
-            f"The software flagged {flagged:,} of the {counted(len(facts.scored_by_software), 'image')} "
+            f"The software flagged {flagged:,} of the {counted(len(flags), 'image')} "
             "that it scored, for a person to check. No image was excluded for having a flag."
         )
     return " ".join(said)

@@ -13,6 +13,7 @@ import jinja2
 from aortaknn._base.storage import read_json, replacing
 from aortaknn.detector.doubts import FLAGS
 from aortaknn.evaluation.jackknife import FEWEST_PATIENTS
+from aortaknn.evaluation.means import FEWEST_FOR_MEAN
 from aortaknn.film import VERTEBRAE
 from aortaknn.io.names import file_token, printable
 from aortaknn.results.change import CHANGE_FLAGS
@@ -102,6 +103,7 @@ def _contents(out: Outputs, facts: Facts, warnings: Sequence[str]) -> dict[str, 
         "contests": contests(rows_of(out.auc), rows_of(out.auc_differences)),
         "warnings": list(dict.fromkeys(map(printable, [*warnings, *kept]))),
         "films": films,
+        "film_by_id": {film.id: film for film in films},
         "marks": Counter(mark for film in films for mark in film.marks),
         "drawn_pairs": _drawn_pairs(out, facts),
         "has_detection_band": any(
@@ -140,7 +142,7 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,  # indentation is kept, so that sentences on two lines never run together
     )
     script = Path(__file__).with_name("report.js").read_text(encoding="utf-8")
-    environment.filters |= {"number": wording.number, "each_pair": wording.each_pair}
+    environment.filters |= {"number": wording.number, "each_pair": wording.each_pair, "rater": wording.rater}
     environment.filters |= {"change_flag": CHANGE_FLAGS.get, "token": file_token}
     environment.globals |= {
         "say": wording,
@@ -149,6 +151,7 @@ def _templates() -> jinja2.Environment:
         "flag_meanings": FLAGS,
         "states": STATES,
         "levels": VERTEBRAE,
+        "fewest_for_mean": FEWEST_FOR_MEAN,
         "fewest_patients": FEWEST_PATIENTS,
         "script": script,
         "script_digest": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -2,10 +2,11 @@
 
 from collections import Counter
 
+from aortaknn.evaluation.headings import ADJUDICATOR
 from aortaknn.evaluation.repeats import by_person
 from aortaknn.results.report.facts import Facts
 from aortaknn.results.report.reviews import Reviews
-from aortaknn.results.report.wording import Citations, counted, listed
+from aortaknn.results.report.wording import Citations, counted, listed, rater
 
 
 def review(facts: Facts, cite: Citations) -> str:
@@ -35,7 +36,7 @@ def review(facts: Facts, cite: Citations) -> str:
 def _who_read(reviews: Reviews) -> list[str]:
     said = []
     if blind := reviews.films_by_reader(blind=True):
-        each = [f"{name} graded {counted(count, 'image')}" for name, count in blind.items()]
+        each = [f"{rater(name)} graded {counted(count, 'image')}" for name, count in blind.items()]
         said.append(
             f"Reading blind in the software's review page, {listed(each)}. The page hid the software's "
             "result, the other readings, ids and dates, and ordered the images at random for each reader."
@@ -49,7 +50,7 @@ def _who_read(reviews: Reviews) -> list[str]:
         ]
         said.append("Such a check is not blind, and so is not independent of the software.")
     for first, *later in by_person([*blind, *sighted]):
-        said += [f"The readings of {name} are repeats by {first}." for name in later]
+        said += [f"The readings of {rater(name)} are repeats by {rater(first)}." for name in later]
     return said
 
 
@@ -66,11 +67,13 @@ def _differences(facts: Facts) -> list[str]:
             "result in that way."
         )
     for blind, seeing in ((True, "but not"), (False, "and")):
-        said += [
-            f"As adjudicator, {name.removesuffix(' (adjudicator)')} settled {counted(count, 'image')}, "
-            f"seeing the readers' grades {seeing} the software's."
-            for name, count in reviews.films_by_reader(blind=blind, adjudicates=True).items()
-        ]
+        for title, count in reviews.films_by_reader(blind=blind, adjudicates=True).items():
+            name = title.removesuffix(f" ({ADJUDICATOR})")
+            who = rater(name) + ", who was also one of the readers," * (name != title)
+            said.append(
+                f"As adjudicator, {who} settled {counted(count, 'image')}, seeing the readers' grades "
+                f"{seeing} the software's."
+            )
     if states["disputed"]:
         said.append(
             f"The readings of {counted(states['disputed'], 'image')} still differ without being settled, "

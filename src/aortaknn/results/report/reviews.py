@@ -13,17 +13,22 @@ from aortaknn.scoring.grades import Reading
 
 @dataclass(frozen=True)
 class Reviews:
-    finished: Sequence[tuple[Reading, str]] = ()  # each with its verdict
+    finished: Sequence[tuple[Reading, str]] = ()  # with their verdicts. Of rulings, those that stand
     blind_results: Collection[str] = ()  # the ids of the films whose result is a blind reading
     tolerance: int = TOLERANCE
 
     @classmethod
     def of(cls, folder: ResultsFolder, films: Sequence[FilmSummary]) -> "Reviews":
         readings, tolerance = folder.readings(), folder.tolerance
-        results = (consensus(film, readings.get(film.id, ()), tolerance).reading for film in films)
+        results = [consensus(film, readings.get(film.id, ()), tolerance) for film in films]
+        rulings = {(one.grades.id, one.key) for one, state in results if one and state == "adjudicated"}
         return cls(
-            [(grades, stored.verdict) for grades, stored in finished_readings(folder, films)],
-            {one.grades.id for one in results if one and one.grades.blind},
+            [
+                (grades, stored.verdict)
+                for grades, stored in finished_readings(folder, films)
+                if not grades.adjudicates or (grades.id, stored.key) in rulings
+            ],
+            {one.grades.id for one, _ in results if one and one.grades.blind},
             tolerance,
         )
 

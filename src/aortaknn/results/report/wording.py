@@ -27,7 +27,7 @@ _MEASURES = {
     "dice": Measure(
         "Dice", 2, "Overlap divided by the mean of both areas, averaged over films with calcium."
     ),
-    "pooled_dice": Measure("Pooled Dice", 2, "The same, with the pixels of all films taken together."),
+    "pooled_dice": Measure("Pooled Dice", 2, "Dice, with the pixels of all films taken together."),
     "clear_film_specificity": Measure(
         "Clear films left clear", 2, "The share of films without calcium where none was detected."
     ),
@@ -125,14 +125,19 @@ def estimate(row: Mapping[str, Any], *remarks: str) -> str:
     return f"{number(row['value'], digits)} ({'; '.join([between, *remarks])})"
 
 
+def rater(name: str) -> str:
+    """A reader who goes by a number would be taken for one of the figures around it."""
+    return f"reader {name}" if name[:1].isdigit() else name
+
+
 def each_pair(pairs: Sequence[Pair], name: str, counts: bool = False) -> str:
     """Each pair's measure with its own interval. Of many, the lowest and the highest; of none, ""."""
     pairs = [pair for pair in pairs if pair.measures[name]["value"] is not None]
 
     def said(pair: Pair) -> str:
         row = pair.measures[name]
-        against = "the reference grades" if pair.against == UNNAMED_READER else pair.against
-        whose = f"against {against}" if pair.rater == SOFTWARE else f"for {pair.rater} and {pair.against}"
+        against = "the reference grades" if pair.against == UNNAMED_READER else rater(pair.against)
+        whose = f"against {against}" if pair.rater == SOFTWARE else f"for {rater(pair.rater)} and {against}"
         return f"{estimate(row, *[counted(row['films'], 'image')] * counts)} {whose}"
 
     if len(pairs) <= _MOST_PAIRS_QUOTED:
