@@ -2,13 +2,14 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 from aortaknn import InputError, evaluate, read_readings
 from aortaknn._base.tables import read_table
-from aortaknn.cli import main
+from aortaknn.cli import main, review
 from aortaknn.evaluation.readings import mean_aac24
 from aortaknn.io import read_sheet
 from aortaknn.results.consensus import ReadingRules
@@ -228,3 +229,71 @@ def test_evaluate_compares_the_folders_readers_as_it_does_their_table(desk, caps
     desk.of("Bo").grade("00000002", desk.odd_id)
     assert "The readings have changed" in update_report(desk.folder.results, desk.folder.results.films())[0]
     assert not desk.folder.outputs.reader_agreement.exists()
+
+
+def test_a_note_written_in_sight_of_the_software_ends_blindness_unless_the_grades_came_first(desk):
+    blind = desk.of("A. Reader", blind=True)
+    blind.grade("00000012", desk.odd_id)
+    for id in ("sim0001", desk.odd_id):
+        desk.edit("note", id, text="the model is right")
+    blind.grade("00000012")
+    blind.grade("00000012", desk.odd_id)
+    readings = read_readings(desk.folder.outputs.readings)
+    assert {one.id: one.blind for one in readings} == {"sim0001": False, desk.odd_id: True}
+
+
+def test_a_blind_reader_is_shown_that_a_changed_film_must_be_accepted_again(desk):
+    blind = desk.of("Bo", blind=True)
+    assert blind.grade("00000012")["entry"]["reviewed"] == "graded"
+    assert blind.grade("1", accept=False)["entry"]["reviewed"] == "unfinished"
+
+
+@pytest.mark.slow
+def test_the_report_does_not_call_a_visit_that_was_read_blind_corrected(desk):
+    for id, visit in (("sim0001", "1"), (desk.odd_id, "2")):
+        desk.folder.results.describe(id, [("patient", "Ann"), ("visit", visit)])
+    desk.of("Bo", blind=True).grade("00000012")
+    update_report(desk.folder.results, desk.folder.results.films())
+    assert "Visit 1: AAC-24 3</b>, read blind." in desk.folder.outputs.report.read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def start_and_stop(desk, monkeypatch, capsys):
+    """Starts `aortaknn review` and stops it at once. Gives (whether a browser opened, all that was said)."""
+
+    def start(*options):
+        opened = []
+        monkeypatch.setattr(review, "_redirect", lambda *_: opened.append(True))
+        assert main(["review", str(desk.out), *options]) == 0
+        return bool(opened), "".join(capsys.readouterr())
+
+    monkeypatch.delenv("SSH_CONNECTION", raising=False)
+    monkeypatch.setenv("DISPLAY", ":none")
+    monkeypatch.setattr("webbrowser.open", lambda _: None)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    monkeypatch.setattr("waitress.create_server", lambda _, sockets, **__: Mock(run=sockets[0].close))
+    monkeypatch.setattr(review.ReviewFolder, "warm_up", lambda _: None)
+    monkeypatch.setattr(review, "update_report", lambda *_: [])
+    return start
+
+
+def test_a_reader_who_forgets_to_stay_blind_is_warned_before_anything_is_shown(desk, start_and_stop):
+    (blind := desk.of("Bo", blind=True)).grade("00000012")
+    is_opened, said = start_and_stop("--reader=Bo")
+    assert not is_opened and "add --blind" in said
+    assert start_and_stop("--reader=Bo", "--blind")[0] and start_and_stop("--reader=Ann")[0]
+    for id in (desk.odd_id, "sim0004"):
+        blind.grade("00000000", id)
+    assert start_and_stop("--reader=Bo")[0]
+
+
+def test_a_reader_who_stops_is_told_of_films_that_are_not_accepted(desk, start_and_stop):
+    (blind := desk.of("Bo", blind=True)).grade("00000012", accept=False)
+    blind.grade("00000000", "sim0004")
+    said = start_and_stop("--reader=Bo", "--blind")[1]
+    assert f"with Enter: {blind.folder.roster.name('sim0001')!r}." in said and "sim000" not in said
+
+
+def test_a_folder_of_another_account_is_explained_before_the_first_edit(desk, start_and_stop, monkeypatch):
+    monkeypatch.setattr("os.access", lambda path, _: path != desk.folder.outputs.review.readings)
+    assert "so no edit can be saved" in start_and_stop("--reader=Bo", "--blind")[1]

@@ -18,6 +18,7 @@ import waitress
 
 from aortaknn._base.errors import InputError
 from aortaknn._base.storage import plain
+from aortaknn.io.names import listing
 from aortaknn.results.consensus import TOLERANCE, ReadingRules
 from aortaknn.results.report.wording import counted
 from aortaknn.results.views import update_report
@@ -62,6 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
                 f"--tolerance is {arguments.tolerance}. Give 0 to {MOST_AAC24} points of AAC-24."
             )
         ReadingRules(tolerance=arguments.tolerance).save(folder.outputs.review.rules)
+    unblinding = _unblinding(folder)
     try:
         listening = socket.create_server((_LOOPBACK, arguments.port))
     except (OSError, OverflowError) as error:
@@ -82,9 +84,10 @@ def run(arguments: argparse.Namespace) -> int:
             outbuf_overflow=sys.maxsize,  # or waitress would spool images to the shared temporary folder
         )
         print(f"{_task(folder)} as {reader}, at\n\n    {address}\n", flush=True)
+        sys.stderr.writelines(f"warning: {text}\n" for text in (unblinding, _unwritable(folder)) if text)
         if "SSH_CONNECTION" in os.environ:
             print(f"First, on your own computer: ssh -N -L {port}:{_LOOPBACK}:{port} {socket.gethostname()}")
-        elif not arguments.no_browser and _has_screen():
+        elif not (arguments.no_browser or unblinding) and _has_screen():
             threading.Thread(
                 target=webbrowser.open, args=[_redirect(Path(private), address)], daemon=True
             ).start()
@@ -102,6 +105,9 @@ def run(arguments: argparse.Namespace) -> int:
         with folder.results.lock:
             warnings = update_report(folder.results, folder.results.films())
         sys.stderr.writelines(f"warning: {text}\n" for text in warnings + folder.results.custody.notices)
+    own = folder.roster.own_readings()
+    if unfinished := [name for name, one in own.items() if one.verdict and not one.finished]:
+        print(f"Saved, but no reading until you accept them with Enter: {listing(unfinished)}.")
     print(f"The scores are in {plain(folder.outputs.scores)}.")
     if folder.outputs.review.sheet.exists():
         print(
@@ -116,6 +122,31 @@ def _task(folder: ReviewFolder) -> str:
     waiting = sum(not entry["done"] for entry in folder.roster.entries())
     differ = f"readers differ by more than {folder.results.tolerance} or in category"
     return f"Adjudicate {counted(waiting, 'film')}, on which {differ},"
+
+
+def _unblinding(folder: ReviewFolder) -> str:
+    """A blind reader who forgets the option would see every score in the list, and could not unsee it."""
+    if folder.role.blind or not any(one.grades.blind for one in folder.roster.own_readings().values()):
+        return ""
+    if all(entry["done"] for entry in folder.roster.entries()):
+        return ""
+    return (
+        f"{folder.role.reader} has begun to read blind, and has films still to do. This page shows their ids "
+        "and the software's results, so it was not opened. To stay blind, press Ctrl-C and add --blind."
+    )
+
+
+def _unwritable(folder: ReviewFolder) -> str:
+    """The first reader's account often owns these. The page may not name a file to a blind reader."""
+    own = folder.outputs.review
+    for path in (own.readings, own.edit_lock):
+        if path.exists() and not os.access(path, os.W_OK):
+            return (
+                f"You may not write to {plain(path)}, so no edit can be saved. For readers with several "
+                f"accounts, its owner can run `chmod -R g+w {plain(folder.outputs.root)}`, and each then "
+                "`umask 002`."
+            )
+    return ""
 
 
 def _redirect(private: Path, address: str) -> str:

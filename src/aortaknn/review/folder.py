@@ -156,7 +156,7 @@ class ReviewFolder:
 
     def take_back(self, action: str) -> tuple[str, Row]:
         """Undo the reader's last act, or redo the last one undone. Gives (its film, what to tell them)."""
-        clocks = self.roster.clocks()
+        clocks = {name: one.clocks for name, one in self.roster.own_readings().items()}
         times = {name: one.undoable if action == "undo" else one.redoable for name, one in clocks.items()}
         since = 0 if action == "undo" else max((one.acted for one in clocks.values()), default=0)
         if max(times.values(), default=0) <= since:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from aortaknn.io.sheet import format_spacing
 from aortaknn.results.bitmaps import pack
-from aortaknn.results.readings import ReadingRecord, is_edit, measuring_settings, with_score
+from aortaknn.results.readings import ReadingRecord, measuring_settings, with_score
 from aortaknn.results.records import Row
 from aortaknn.results.scorer import deposit_rows
 from aortaknn.review.draft import Draft, History, Step
@@ -57,8 +57,11 @@ def concluded(reading: ReadingRecord, scan: Scan, start: Draft) -> ReadingRecord
 
 
 def _is_blind(steps: Sequence[Step], start: Draft, now: Draft) -> bool:
-    """Grades that were all given blind stay so, until one is changed in sight of the software's result."""
-    blind = list(takewhile(lambda step: step.get("blind") or not is_edit(step), steps))
+    """Grades that were all given blind stay so, until one changes after the software's result was seen.
+
+    Even a note that was not written blind shows that it was.
+    """
+    blind = list(takewhile(lambda step: step.get("blind"), steps))
     return len(blind) == len(steps) or (
         now.is_all_graded and History.of(blind, start).now.graded == now.graded
     )

@@ -10,7 +10,7 @@ from aortaknn.io import file_token
 from aortaknn.io.names import MAX_TOKEN_LENGTH
 from aortaknn.results.consensus import consensus, reviewed_score
 from aortaknn.results.folder import ResultsFolder
-from aortaknn.results.readings import Clocks, ReadingSummary
+from aortaknn.results.readings import ReadingSummary
 from aortaknn.results.records import FilmRecord, FilmSummary, Row
 from aortaknn.results.register import read_register
 from aortaknn.results.visits import Place, places
@@ -59,7 +59,8 @@ class Roster:
             done = consensus(film, readings, self._results.tolerance).state == "adjudicated"
         if self._role.grades_only:
             is_theirs = own and done and (own.grades.blind or self._role.adjudicates)
-            total, state = own.grades.aac24 if own and is_theirs else None, "graded" if done else None
+            total = own.grades.aac24 if own and is_theirs else None
+            state = "graded" if done else "unfinished" if own and own.verdict else None
             return {
                 "id": self.name(film.id),
                 "aac24": total,
@@ -75,11 +76,11 @@ class Roster:
             "done": done and "settings_changed" not in flags,
         }
 
-    def clocks(self) -> dict[str, Clocks]:
-        """Of the reader's own readings, by the film's name."""
+    def own_readings(self) -> dict[str, ReadingSummary]:
+        """By the film's name."""
         own = (one for all_ in self._results.readings().values() for one in all_ if one.key == self._role.key)
         return {
-            self.name(film.id): one.clocks
+            self.name(film.id): one
             for one in own
             if (film := self._results.summary(one.grades.id)) and self._is_given(film) and one.is_of(film)
         }
