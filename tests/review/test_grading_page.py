@@ -34,14 +34,15 @@ def test_two_blind_readers_and_an_adjudicator_go_through_a_folder(screen, second
         "Zuleika": dict(zip(ids, ["00112232", "00000000", "33333333", "90000333"], strict=True)),
     }
     screens, sent = {"Quentin": screen, "Zuleika": second_screen}, {reader: [] for reader in given}
-    films = {}
+    films, begun_first = {}, {}
     for reader, own in screens.items():  # both at once
         own.context.on("response", lambda response, kept=sent[reader]: kept.append(response))
         own.start("", reader, "--blind")
         films[reader] = {desk.of(reader, blind=True).folder.roster.name(id): id for id in ids}
     for _ in ids:
         for reader, own in screens.items():
-            grades = given[reader][films[reader][own.text("#film-id")]]
+            grades = given[reader][id := films[reader][own.text("#film-id")]]
+            begun_first.setdefault(id, grades)
             assert set(own.shown().values()) == {"·", "–"} and own.page.locator("#marked path").count() == 0
             own.page.fill("#note", f"seen by {reader}")
             own.press("Escape")
@@ -85,7 +86,7 @@ def test_two_blind_readers_and_an_adjudicator_go_through_a_folder(screen, second
     assert desk.readings() == expected | {("sim0004", "Judge"): "11111111", ("sixteen", "Judge"): "00000333"}
     assert set(read_table(desk.folder.outputs.readings).query("role == 'reader'")["blind"]) == {"yes"}
     assert [(desk.typed(row), row["consensus"], row["status"]) for row in map(desk.row, ids)] == [
-        ("00112233", "agreed", "ok"),
+        (begun_first["sim0001"], "agreed", "ok"),
         ("00000000", "agreed", "ok"),
         ("11111111", "adjudicated", "ok"),
         ("00000333", "adjudicated", "ok"),
