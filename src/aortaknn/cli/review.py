@@ -107,7 +107,7 @@ def run(arguments: argparse.Namespace) -> int:
         sys.stderr.writelines(f"warning: {text}\n" for text in warnings + folder.results.custody.notices)
     own = folder.roster.own_readings()
     if unfinished := [name for name, one in own.items() if one.verdict and not one.finished]:
-        print(f"Saved, but no reading until you accept them with Enter: {listing(unfinished)}.")
+        print(f"Saved, but still to be accepted with Enter: {listing(unfinished)}.")
     print(f"The scores are in {plain(folder.outputs.scores)}.")
     if folder.outputs.review.sheet.exists():
         print(
