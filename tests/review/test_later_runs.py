@@ -157,7 +157,7 @@ def test_the_token_is_on_no_command_line(desk):
             server.terminate()
             server.communicate()
     assert server.returncode == 0 and not page.exists()  # although the search was still being loaded
-    assert "Corrected by a reader" in (desk.out / "report.html").read_text()
+    assert "Corrected by A. Reader" in (desk.out / "report.html").read_text()
 
 
 def test_a_film_is_shown_once_its_lost_map_is_made_again(desk):
