@@ -1,4 +1,5 @@
 import shutil
+from contextlib import chdir
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,8 @@ def scored(tmp_path_factory):
         write_film(folder, number, 0)
     sheet = pd.DataFrame(cohort_rows(3)).assign(patient=["p", "p", "q"], aac24=["3", "", "11"], **OWN)
     sheet.to_csv(folder / "samples.csv", index=False)
-    (warning,) = predict(None, folder / "samples.csv", folder / "out").warnings
+    with chdir(folder):  # the folder keeps the warning, which names the sheet as later runs do
+        (warning,) = predict(None, "samples.csv", "out").warnings
     assert "holds masks and grades, which `predict` does not use" in warning
     return folder
 
