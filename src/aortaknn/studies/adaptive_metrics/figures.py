@@ -59,7 +59,9 @@ def patient_figure(by_patient: pd.DataFrame, stem: StrPath, note: str = "") -> N
             axes.set_xticks(range(len(order)), [shortened(name, 16) for name in order], rotation=90)
             axes.grid(axis="x", color="#eeeeee")
         axes.set(xlabel="Held-out patient, hardest first", ylabel="AUC")
-    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    figure.legend(
+        *grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3 * grid.shape[1]
+    )
     save(figure, stem, by_patient, note)
 
 

@@ -31,16 +31,14 @@ from aortaknn.training.bundled.scenes import Scene, labelled_strips
 
 STRIPS = 200
 # Chosen on real films and on CT calcium that nothing here learns from: see the model card.
-THRESHOLD = 0.21
+THRESHOLD = 0.25
 NOTE = "semi-synthetic images"
 
-_RECIPE = Recipe(
-    "learnt", "euclidean", "knn", 150, second_pass=False, scales=[0.5, 1.0, 2.0], scale_unit="mm"
-)
+_RECIPE = Recipe("learnt", "euclidean", "knn", 75, second_pass=False, scales=[0.5, 1.0, 2.0], scale_unit="mm")
 _SMOOTHING_MM = 0.7, 0.3
-_POINTS_A_STRIP = 50  # of each class. So many are calcium in order that faint calcium has some votes
+_POINTS_A_STRIP = 25  # of each class. So many are calcium in order that faint calcium has some votes
 _STRIPS_A_FILM = 8  # for each simulated film, which gives the pictures
-_PICTURES_A_FILM = 70
+_PICTURES_A_FILM = 35
 _CALIBRATION_SHARE = 0.2  # further strips, which give no reference
 _TRIED_SHARE = 4  # further strips again, on which the interval is fitted
 COHORT_SEED = 1_000_003  # far from the seeds of users' own simulated cohorts
