@@ -30,7 +30,10 @@ def test_an_input_that_cannot_be_read_now_is_an_error_and_its_result_stays(model
     assert (
         "earlier result was kept" in predict(model, sheet(1, **cells), tmp_path / "out").failures["sim0001"]
     )
-    assert files(tmp_path / "out") == before
+    after = files(tmp_path / "out")
+    changed = {path.name: after.get(path) for path in before | after if before.get(path) != after.get(path)}
+    assert changed.keys() == {"films.json", "report.json", "report.html"}  # which tell of the error
+    assert b"earlier result was kept" in changed["report.html"]
 
 
 def test_a_result_that_a_failure_outdates_is_set_aside(model, sheet, tmp_path):

@@ -117,8 +117,9 @@ def test_a_moved_corner_maps_the_film_again_and_what_was_taken_out_stays_out(des
     assert np.array_equal(exported.region, located.region)
     assert not (exported.mask & ~again).any() and exported.mask[kept & again].all()
     assert not exported.mask[desk.automatic_mask() & ~kept].any()
-    deposits, count = ndimage.label(exported.mask, np.ones((3, 3)))
-    assert set(deposits[kept]) >= set(range(1, count + 1))  # no rim is left of the new outlines
+    deposits = ndimage.label(again, np.ones((3, 3)))[0]
+    taken_out = set(deposits[desk.automatic_mask() & ~kept]) - set(deposits[kept]) - {0}
+    assert taken_out and taken_out.isdisjoint(deposits[exported.mask])  # no rim is left of the new outlines
     assert (
         again & ~desk.automatic_mask() & flood(again, tuple(rejected[::-1]))
     ).any()  # though there was one

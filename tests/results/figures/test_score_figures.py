@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from aortaknn._base.tables import read_table
-from aortaknn.detector.pictures.overlay import draw_overlay
+from aortaknn.detector.pictures.overlay import draw_overlay, panels_of
 from aortaknn.detector.pictures.raster import write_picture
 from aortaknn.evaluation.agreement import agreement_tables
 from aortaknn.evaluation.detection import film_detection
@@ -55,11 +55,13 @@ def overlay(path, film, probability):
 
 
 def test_overlay_is_small_reproducible_and_colours_only_the_second_panel(tmp_path, film):
-    picture = overlay(tmp_path / "a.png", film, film.mask * np.float32(0.9))
+    overlay(tmp_path / "a.png", film, film.mask * np.float32(0.9))
     overlay(tmp_path / "b.png", film, film.mask * np.float32(0.9))
     assert (tmp_path / "a.png").read_bytes() == (tmp_path / "b.png").read_bytes()
     assert (tmp_path / "a.png").stat().st_size < 250_000
-    plain, marked = np.array_split((picture[..., 0] - picture[..., 2])[60:-60], 2, axis=1)
+    with Image.open(tmp_path / "a.png") as page:
+        picture = np.asarray(panels_of(page)[0].convert("RGB")).astype(int)
+    plain, marked = np.array_split(picture[..., 0] - picture[..., 2], 2, axis=1)
     assert plain.max() <= 0 and (marked > 100).sum() > 500 and (marked < -100).sum() > 200  # map, annotation
 
 
