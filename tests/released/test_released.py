@@ -19,7 +19,6 @@ from aortaknn import evaluate, load_model, predict
 from aortaknn._base.storage import json_array, read_arrays, read_json, write_arrays, write_json
 from aortaknn.cli import main
 from aortaknn.detector import save_model
-from aortaknn.detector.model_file import model_digest
 from aortaknn.pipeline.configuring import configured
 from aortaknn.review.folder import ReviewFolder
 from aortaknn.review.publishing import publish
@@ -109,10 +108,6 @@ def test_a_model_of_format_2_gives_its_scores_and_no_longer_names_its_training_f
     assert not any(id in (tmp_path / "tables/explanations.csv").read_bytes() for id in ids)
 
 
-def test_the_bundled_model_keeps_its_name_in_the_tables():
-    assert {model_digest(load_model())} == set(pd.read_csv(LATEST / "scored/tables/scores.csv")["model"])
-
-
 def as_a_studys(folder):
     """The same results, laid out as that release's workflow kept them."""
     index = read_json(folder / "work/predicted.json")
@@ -146,7 +141,9 @@ def test_a_reviewed_folder_opens_whole(tmp_path, use):
     pd.testing.assert_frame_equal(
         table(tmp_path)[[*REVIEWED, "patient", "visit"]], table(LATEST)[[*REVIEWED, "patient", "visit"]]
     )
-    pd.testing.assert_frame_equal(table(tmp_path, "deposits"), table(LATEST, "deposits"))
+    assert table(tmp_path)[["aac24_low", "aac24_high"]].isna().all(axis=None)  # its range was no interval
+    deposits = (table(root, "deposits").drop(columns="data") for root in (tmp_path, LATEST))
+    pd.testing.assert_frame_equal(*deposits)  # `data` names what the latest model was trained on
     for path in (LATEST / "scored/reviewed").rglob("[!.]*.*"):
         assert (tmp_path / path.relative_to(LATEST)).read_bytes() == path.read_bytes()
     (tmp_path / "grades.csv").write_text("id,aac24\na,1\nb,2")

@@ -51,17 +51,19 @@ def test_weakly_called_calcium_reaches_lower_than_plain_calcium(interval_of):
 
 
 @pytest.mark.parametrize(
-    ("low", "high", "doubt"), [(0, 5, False), (1, 6, True), (2, 9, False), (0, 8, True), (None, None, False)]
+    ("score", "low", "high", "doubt"),
+    [(0, 0, 3, False), (0, 0, 4, True), (4, 1, 6, False), (9, 5, 11, True), (9, 6, 14, False)],
 )
-def test_the_category_is_in_doubt_where_it_could_be_any(low, high, doubt):
-    assert category_in_doubt(low, high, (2, 6)) == doubt
+def test_the_category_is_in_doubt_only_with_more_than_a_touch(score, low, high, doubt):
+    assert category_in_doubt(score, low, high, (2, 6)) == doubt
+    assert not category_in_doubt(None, None, None, (2, 6))
 
 
 def test_fitted_weights_hold_nine_new_errors_in_ten():
     rng = np.random.default_rng(0)
     signs = np.column_stack([np.ones(6000), rng.uniform(0, 3, (6000, 4))])
     errors = np.rint(rng.normal(-1, 1 + signs[:, 2]))
-    below, above = reaches(signs[3000:].T, covering_weights(signs[:3000], errors[:3000]))
+    below, above = reaches(signs[3000:].T, covering_weights(signs[:3000], errors[:3000], 0.9))
     assert np.mean((errors[3000:] <= below) & (-errors[3000:] <= above)) == pytest.approx(0.9, abs=0.02)
 
 

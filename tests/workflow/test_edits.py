@@ -118,7 +118,7 @@ OTHER_VALUES = {
         "category_cutoffs": [1, 3],
     },
     **{"hubness_data": "sets", "hubness_neighbors": 4, "hubness_distance": "cosine", "hubness_folds": 3},
-    **{"hubness_repeats": 2, "hubness_score": "macro_f1"},
+    **{"hubness_repeats": 2, "hubness_score": "macro_f1", "by": "modality"},
 }
 
 

@@ -76,7 +76,9 @@ def test_predict_gives_the_workflows_result_for_an_unlabelled_film(finished, fre
     arguments = finished.out / "model.npz", fresh.films / "samples.csv", "--out", fresh.out
     assert main(["predict", *map(str, arguments)]) == 0
     predicted, expected = (read_table(study.out / "tables/scores.csv") for study in (fresh, finished))
-    assert predicted.drop(columns="data").to_json() == expected[:1].drop(columns="data").to_json()
+    pd.testing.assert_frame_equal(
+        predicted.drop(columns="data"), expected[:1].drop(columns="data"), check_dtype=False, check_exact=True
+    )
     (name,) = predicted["map"]
     assert (fresh.out / name).read_bytes() == (finished.out / name).read_bytes()
 

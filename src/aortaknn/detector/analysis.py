@@ -160,9 +160,9 @@ def analyse(
     check_scale(film, raw, model.read_options)
     prediction = predict_upright(model, film)
     low, high = score_interval(film, prediction, model.interval_scale)
-    flags = film_flags(place, prediction, category_in_doubt(low, high, model.category_cutoffs))
-    warnings = (*_assumptions(raw, film), *prediction.warnings)
     score = prediction.score
+    flags = film_flags(place, prediction, category_in_doubt(score.aac24, low, high, model.category_cutoffs))
+    warnings = (*_assumptions(raw, film), *prediction.warnings)
     return Analysis(film, score, flags, prediction, low, high, score.reason, warnings, note)
 
 

@@ -18,6 +18,7 @@ from aortaknn.scoring.grades import CELLS, Reading
 REVIEW_COLUMNS = (
     *("reviewed", "aac24_automatic", "reviewed_by", "reviewed_at", "review_note", "model_automatic"),
 )
+NO_INTERVAL = {"aac24_low": None, "aac24_high": None}
 
 
 class Clocks(NamedTuple):
@@ -116,6 +117,7 @@ def from_earlier(stored: Row) -> ReadingRecord:
     reader = (_last_edit(steps) or steps[-1])["by"]
     reading.grades = dataclasses.replace(reading.grades, reader=reader, blind=False)
     reading.clocks = clocks_of(steps)
+    reading.measures |= NO_INTERVAL  # those columns held another kind of range
     return reading
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from aortaknn.io.sheet import format_spacing
 from aortaknn.results.bitmaps import pack
-from aortaknn.results.readings import ReadingRecord, measuring_settings, with_score
+from aortaknn.results.readings import NO_INTERVAL, ReadingRecord, measuring_settings, with_score
 from aortaknn.results.records import Row
 from aortaknn.results.scorer import deposit_rows
 from aortaknn.review.draft import Draft, History, Step
@@ -85,8 +85,10 @@ def _measured_row(scan: Scan, history: History) -> Row:
         "spacing_mm": format_spacing(film.spacing_mm) or None,
         "spacing_source": film.origins.spacing,
     }
-    # The interval is of the model's errors, which the reader has judged.
-    return row | {"aac24_low": None, "aac24_high": None} if history.verdict == "corrected" else row
+    # The interval is of the model's errors, which a correction has judged. An earlier release's row, which
+    # has no continuous score, holds another kind of range.
+    has_interval = history.verdict != "corrected" and "aac24_continuous" in now.row
+    return row if has_interval else row | NO_INTERVAL
 
 
 def _graded_row(scan: Scan, draft: Draft) -> Row:

@@ -22,14 +22,14 @@ FLAGS = {
     "metal": "metal or burnt-in text lies in the band",
     "noisy": "the band is too noisy to read",
     "unfamiliar": "the band is unlike any that the model was trained on",
-    "range": "the score's interval reaches from the low category to the high one",
+    "range": "the score's interval leaves its category in doubt",
     "image_changed": "the image has changed since it was reviewed, so that review was not applied",
     "settings_changed": "the pixel size or the smallest deposit has changed since the film was reviewed",
     "readers_differ": "its readers differ, and no adjudicator has settled their readings",
 }
 
 _DEPTH_MM = 25.0, 58.0  # adults' vertebrae are 28-45 mm deep, and magnification can add a quarter
-_STRANGEST = 1.2  # real films of three sources measured 0.8 to 1.1, and pure noise 1.26
+_STRANGEST = 1.4  # clear real films measured 0.85 to 1.05, and heavily calcified ones up to 1.3
 
 
 def film_flags(located: Located, prediction: Prediction, category_in_doubt: bool = False) -> list[str]:

@@ -16,10 +16,11 @@ from aortaknn.detector.features.strip import AHEAD_MM, ALONG_MM, REACH_AHEAD_MM,
 from aortaknn.detector.model import Prediction
 from aortaknn.film import Film
 from aortaknn.scoring.conformal import scaled
-from aortaknn.scoring.grades import CATEGORIES, MOST_AAC24, category, grid_walls
+from aortaknn.scoring.grades import MOST_AAC24, category, grid_walls
 from aortaknn.scoring.walls import WallLine
 
 _THRESHOLD_STEP = 1.0  # in log-odds
+_POINTS_ELSEWHERE, _WIDE = 3, 6  # with these, half of the flagged scores were in the wrong category
 
 
 class Signs(NamedTuple):
@@ -93,6 +94,10 @@ def reaches(signs: ArrayLike, weights: Weights) -> np.ndarray:
     return np.maximum(np.rint(np.dot(weights, signs)), 1).astype(int)
 
 
-def category_in_doubt(low: int | None, high: int | None, cutoffs: Sequence[int]) -> bool:
-    """Whether the film could be in any category. Two neighbouring ones share most films' intervals."""
-    return (category(low, cutoffs), category(high, cutoffs)) == (CATEGORIES[0], CATEGORIES[-1])
+def category_in_doubt(score: int | None, low: int | None, high: int | None, cutoffs: Sequence[int]) -> bool:
+    """Whether the interval reaches well into other categories, or is wide and reaches one at all."""
+    if low is None or high is None:
+        return False
+    own = category(score, cutoffs)
+    elsewhere = sum(category(value, cutoffs) != own for value in range(low, high + 1))
+    return elsewhere >= (1 if high - low >= _WIDE else _POINTS_ELSEWHERE)

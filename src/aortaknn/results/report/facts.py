@@ -11,7 +11,7 @@ from aortaknn.io.acquisition import is_dxa
 from aortaknn.results.folder import ResultsFolder
 from aortaknn.results.grouping import grouping
 from aortaknn.results.left_out import left_out_rows
-from aortaknn.results.readings import REVIEW_COLUMNS
+from aortaknn.results.readings import NO_INTERVAL, REVIEW_COLUMNS
 from aortaknn.results.records import FilmSummary, Row
 from aortaknn.results.report.follow_up import FollowUp
 from aortaknn.results.report.readers import Readers
@@ -177,7 +177,7 @@ def _as_shown(score: Row, film: FilmSummary, cutoffs: Sequence[int]) -> Row:
     score = dict.fromkeys(_READ_COLUMNS) | score | {"category": category(score.get("aac24"), cutoffs)}
     score |= {name: film.score.get(column) for name, column in AUTOMATIC_VERDICTS.items()}
     # An earlier release kept another kind of range in these columns.
-    return score if "interval_patients" in film.method else score | {"aac24_low": None, "aac24_high": None}
+    return score if "interval_patients" in film.method else score | NO_INTERVAL
 
 
 def rows_of(table: Path) -> list[Row]:

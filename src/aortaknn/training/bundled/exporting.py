@@ -20,7 +20,7 @@ from aortaknn.training.bundled.fitting import Batch
 from aortaknn.training.bundled.network import Network
 from aortaknn.training.bundled.pytorch import traced
 
-_OTHER_SPREAD = 0.25  # in log-odds: of the widest direction that does not bear on the verdict
+_OTHER_SPREAD = 0.1  # in log-odds: of the widest direction that does not bear on the verdict
 _DOUBTFUL_LOG_ODDS = -4.0
 
 # The two shares were chosen on films that nothing here learns from: see the model card.

@@ -1,6 +1,5 @@
 """From background films to the ONNX file of the learnt filters."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,10 +12,8 @@ from aortaknn.training.bundled.fitting import draw_batch, fit, settle
 from aortaknn.training.bundled.materials import Materials, Sources, load_materials
 from aortaknn.training.bundled.network import Network
 
-STEPS = 32_000
+STEPS = 14_000  # 32,000 scored real films no better
 
-_ROUNDS = 7 / 16, 9 / 16  # shares of the steps. Each round has new aortas and organs, and starts at full pace
-_ROUNDS_APART = 1000  # in their seeds, so that neither shares its aortas with the reference points
 _STEPS_PER_AORTA = 6
 _FINISHING_BATCHES = 100
 
@@ -28,10 +25,8 @@ def train_filters(sources: Sources, out: StrPath, *, steps: int = STEPS, seed: i
     with replacing(out) as scratch, serial_blas(), _one_quick_core():
         scratch.touch()  # fails now, and not after the training, if the folder cannot be written
         network = Network()
-        for number, share in enumerate(_ROUNDS):
-            its_steps, its_seed = math.ceil(share * steps), seed + number * _ROUNDS_APART
-            materials = load_materials(sources, its_steps // _STEPS_PER_AORTA + 1, its_seed)
-            fit(network, materials, its_steps, generator(its_seed, "filters") if number else rng)
+        materials = load_materials(sources, steps // _STEPS_PER_AORTA + 1, seed)
+        fit(network, materials, steps, rng)
         scratch.write_bytes(_finished(network, materials, min(steps, _FINISHING_BATCHES), seed))
 
 

@@ -9,27 +9,30 @@ from aortaknn.detector import Detector
 from aortaknn.detector.doubts.interval import Signs, Weights, reaches, signs_of_doubt
 from aortaknn.detector.on_strip import OnStrip
 from aortaknn.scoring import MIN_DEPOSIT_MM2
-from aortaknn.scoring.conformal import COVERAGE
 from aortaknn.scoring.grades import grid_walls
 from aortaknn.training.bundled.scenes import Scene
+
+# The scenes have more grain and more organs over them than films have, and their scores err more. At this
+# share, the interval held nearly nine in ten of the measuring images: see the model card.
+SCENES_HELD = 0.85
 
 _TAILS = np.arange(0.2, 0.02, -0.005)
 
 
 def fit_interval(detector: Detector, scenes: Iterable[Scene]) -> Weights:
     signs, errors = map(np.array, zip(*(_tried(detector, scene) for scene in scenes), strict=True))
-    return covering_weights(signs, errors)
+    return covering_weights(signs, errors, SCENES_HELD)
 
 
-def covering_weights(signs: np.ndarray, errors: np.ndarray) -> Weights:
-    """The narrowest that hold the truth often enough. `errors` are the scores less the true ones.
+def covering_weights(signs: np.ndarray, errors: np.ndarray, share: float) -> Weights:
+    """The narrowest that hold this `share` of the truths. `errors` are the scores less the true ones.
 
-    A clear film cannot score too low, and each end is rounded, so two tails of 5% would hold too many.
+    A clear film cannot score too low, and each end is rounded, so the nominal tails would hold too many.
     """
     for tail in _TAILS:
         weights = Weights(quantile_weights(signs, errors, tail), quantile_weights(signs, -errors, tail))
         below, above = reaches(signs.T, weights)
-        if np.mean((errors <= below) & (-errors <= above)) >= COVERAGE:
+        if np.mean((errors <= below) & (-errors <= above)) >= share:
             break
     return weights
 

@@ -31,14 +31,15 @@ from aortaknn.training.bundled.scenes import Scene, labelled_strips
 
 STRIPS = 200
 # Chosen on real films and on CT calcium that nothing here learns from: see the model card.
-THRESHOLD = 0.25
+THRESHOLD = 0.3
 NOTE = "semi-synthetic images"
 
 _RECIPE = Recipe("learnt", "euclidean", "knn", 75, second_pass=False, scales=[0.5, 1.0, 2.0], scale_unit="mm")
 _SMOOTHING_MM = 0.7, 0.3
-_POINTS_A_STRIP = 25  # of each class. So many are calcium in order that faint calcium has some votes
+_POINTS_A_STRIP = 13  # of each class. So many are calcium in order that faint calcium has some votes
+_DRAWN_FOR_EACH = 16  # of those points
 _STRIPS_A_FILM = 8  # for each simulated film, which gives the pictures
-_PICTURES_A_FILM = 35
+_PICTURES_A_FILM = 20
 _CALIBRATION_SHARE = 0.2  # further strips, which give no reference
 _TRIED_SHARE = 4  # further strips again, on which the interval is fitted
 COHORT_SEED = 1_000_003  # far from the seeds of users' own simulated cohorts
@@ -58,9 +59,9 @@ def draw_model(sources: Sources, folder: StrPath, *, strips: int = STRIPS, seed:
     calibrating = max(1, round(_CALIBRATION_SHARE * strips))
     scenes = list(labelled_strips(sources, count=strips + calibrating, seed=seed + 1))
     pictured, pictures = _simulated_calcium(-(-strips // _STRIPS_A_FILM), definitions, seed)
-    drawn = _scene_points(scenes[:strips], definitions, seed)
+    drawn = _thinned(_joined(_scene_points(scenes[:strips], definitions, seed)))
 
-    features, labels, films = (np.concatenate(parts) for parts in zip(pictured, *drawn, strict=True))
+    features, labels, films = _joined([pictured, drawn])
     groups = np.unique(films, return_inverse=True)[1]
     # The network's last layer is the learnt metric. A further one measured no better.
     knn = knn_over(Metric(np.eye(learnt.FILTERS)), features, labels, groups, _RECIPE.neighbors, _RECIPE.vote)
@@ -97,7 +98,7 @@ def _simulated_calcium(
 def _scene_points(scenes: list[Scene], definitions: Definitions, seed: int) -> Iterable[_Points]:
     """Each class is drawn evenly from all its cells, so that a speck counts for less than a whole wall."""
     cells = sum(np.bincount(scene.mask[scene.strip.inside], minlength=2) for scene in scenes)
-    chance = _POINTS_A_STRIP * len(scenes) / np.maximum(cells, 1)
+    chance = _DRAWN_FOR_EACH * _POINTS_A_STRIP * len(scenes) / np.maximum(cells, 1)
     for number, scene in enumerate(scenes):
         labels = scene.mask.astype(np.int64)
         kept = scene.strip.inside & (
@@ -105,6 +106,16 @@ def _scene_points(scenes: list[Scene], definitions: Definitions, seed: int) -> I
         )
         planes = learnt.feature_planes(scene.strip, definitions.network)
         yield _Points(planes[:, kept].T, labels[kept], np.full(kept.sum(), scene.source))
+
+
+def _joined(parts: Iterable[_Points]) -> _Points:
+    return _Points(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _thinned(points: _Points) -> _Points:
+    """Evenly along the network's verdict, so that chance leaves no clump of one class to sway the votes."""
+    kept = np.lexsort((points.features[:, 0], points.labels))[_DRAWN_FOR_EACH // 2 :: _DRAWN_FOR_EACH]
+    return _Points(*(column[kept] for column in points))
 
 
 def _calibration(knn: Knn, scenes: list[Scene], definitions: Definitions) -> tuple[float, float]:
