@@ -15,6 +15,7 @@ slurm-delete-logfiles-older-than: 0 # never: it would take any *.log under --slu
 # its wildcard is in a group, because Slurm would expand a `%20` in a lone job's log path.
 group-components:
   film: 8
+  prepared: 8
   maps: 8
   baseline_features: 8
 

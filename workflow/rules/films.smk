@@ -2,6 +2,7 @@
 from aortaknn.detector.features import FEATURE_SETS
 
 USES = ("detector", "experiment")
+POOLED = {"detector": "prepared", "experiment": "experiment"}  # the examples that each one's fits read
 
 
 rule extract_examples:
@@ -29,6 +30,25 @@ rule extract_examples:
         ),
     shell:
         step("training.extracting:store_examples", "--out {output:q}")
+
+
+rule prepare_examples:
+    input:
+        examples=OUT.examples("{film}"),
+    output:
+        OUT.examples("{film}", "prepared"),
+    log:
+        LOGS / "prepare_examples/{film}.log",
+    group:
+        "prepared"
+    threads: 1
+    resources:
+        mem_mb=memory_mb(500),
+        runtime=minutes(5),
+    params:
+        settings=arguments(SETTINGS),
+    shell:
+        step("training.preparing:store_prepared", "--examples {input.examples:q} --out {output:q}")
 
 
 rule check_study:
@@ -83,7 +103,7 @@ rule check_masks:
 
 rule write_pool:
     input:
-        examples=lambda wildcards: examples_of(STUDY.labelled, wildcards.use),
+        examples=lambda wildcards: examples_of(STUDY.labelled, POOLED[wildcards.use]),
         checked=OUT.study_warnings,  # never ancient(), which hides changed settings further on
     output:
         OUT.pool("{use,detector|experiment}"),

@@ -47,7 +47,8 @@ rule run_fold:
         ),
     shell:
         step(
-            "pipeline.steps:run_fold", "--pool {input.pool:q} --examples {input.examples:q} --out {output:q}"
+            "pipeline.experiment:run_fold",
+            "--pool {input.pool:q} --examples {input.examples:q} --out {output:q}",
         )
 
 

@@ -56,9 +56,9 @@ class NeighborIndex:
         self._codes: dict[Any, int] | None = None
         self._groups = np.zeros(count, dtype=np.int64)
         if groups is not None:
-            codes: dict[Any, int] = {}
-            self._groups[:] = [codes.setdefault(name, len(codes)) for name in _names(groups, count)]
-            self._codes = codes
+            names = _names(groups, count)
+            self._codes = {name: code for code, name in enumerate(dict.fromkeys(names))}
+            self._groups[:] = list(map(self._codes.__getitem__, names))
 
     def __len__(self) -> int:
         return len(self._groups)

@@ -154,29 +154,6 @@ def record_inputs(
     write_checksums(folder, filter(None, map(folder.record, ids)), Path.cwd(), others.items())
 
 
-def run_fold(
-    pool: Path,
-    examples: list[Path],
-    out: list[Path],
-    patients: Sequence[str],
-    feature_sets: Sequence[str],
-    experiment: Mapping[str, Any],
-    max_reference_points: int,
-) -> None:
-    """`out` has a file for each feature set."""
-    from aortaknn.studies.adaptive_metrics.protocol import Experiment
-    from aortaknn.training.pools import permitted, training_films
-    from aortaknn.training.stored import StoredFilms
-
-    training = training_films(permitted([pool], patients)[0], max_reference_points, experiment["seed"])
-    for feature_set, path in zip(feature_sets, out, strict=True):
-        result = Experiment(feature_set=feature_set, **experiment).run(
-            training, StoredFilms(examples, patients)
-        )
-        result.settings["max_reference_points"] = max_reference_points
-        result.save(path)
-
-
 def summarize_votes(outputs: Outputs, folds: list[Path], note: str, seed: int) -> None:
     from aortaknn.studies.adaptive_metrics.protocol import FoldResult
     from aortaknn.studies.adaptive_metrics.tables import experiment_tables

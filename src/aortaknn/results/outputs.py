@@ -124,7 +124,7 @@ class Outputs:
         return self.work / f"made/{part}"
 
     def examples(self, film: str, use: str = "detector") -> Path:
-        """For the `detector` or the `experiment`, which have bands of their own."""
+        """For the `detector` or the `experiment`, which have bands of their own. Or the first, `prepared`."""
         return self.work / f"examples/{use}/{film}.npz"
 
     def graded(self, film: str) -> Path:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from aortaknn._base.storage import json_array, write_arrays
-from aortaknn.detector.adapting import prepare
 from aortaknn.detector.features import extract_examples
 from aortaknn.io import ReadOptions
 from aortaknn.io.cohort import annotation_marks
@@ -41,10 +40,7 @@ def store_examples(
             "marks": annotation_marks(raw.row, film),
             "settings": sampling | {"experiment_ahead_mm": own["region_ahead_mm"]},
         }
-        if path == out[0]:
-            arrays = prepare(examples).to_arrays()
-        else:
-            arrays = examples.to_arrays() | {
-                f"thumbnail.{name}": one for name, one in thumbnail(film).items()
-            }
+        arrays = examples.to_arrays()
+        if path != out[0]:
+            arrays |= {f"thumbnail.{name}": one for name, one in thumbnail(film).items()}
         write_arrays(path, {"summary": json_array(summary), **arrays})
