@@ -21,7 +21,7 @@ from aortaknn.detector.on_learnt import OnLearnt
 from aortaknn.detector.on_strip import SECOND_SCHEDULE
 
 BUNDLED_FEATURES = "learnt"
-BUNDLED_AS_PATIENTS = 7  # a study of this many patients counts as much as the bundled detector
+BUNDLED_AS_PATIENTS = 14  # a study of this many patients counts as much as the bundled detector
 
 
 def prepare(film: Examples) -> Examples:
