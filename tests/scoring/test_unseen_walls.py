@@ -86,7 +86,7 @@ def test_a_front_wall_off_the_image_is_missing(film):
     left = int(film.frame.to_image(film.frame.level_edges_mm[2], 18)[1])
     found = analyse(film.pixels[:, left:], spacing_mm=film.spacing_mm, corners=film.landmarks - [left, 0])
     assert {"L2_anterior", "L3_anterior"} <= set(missing(found)) <= set(FRONT)
-    assert found.reason.endswith("_anterior is outside the image")
+    assert found.reason.endswith(f"wall is outside the image at {', '.join(missing(found))}")
 
 
 def test_a_box_too_small_to_hide_a_cell_is_flagged(film, grey):

@@ -61,7 +61,8 @@ def test_a_review_follows_its_film_to_another_id_and_a_studys_own_sheet_is_not_r
     assert review(rerun) == ""
     folder, sheet = ResultsFolder(rerun.out, displaces=True), rerun.out / "reviewed/samples.csv"
     sheet.write_text("mine")
-    folder.save(msgspec.structs.replace(folder.record("007"), id="sub/007"))
+    record = folder.record("007")
+    folder.save(msgspec.structs.replace(record, id="sub/007", score=record.score | {"id": "sub/007"}))
     assert summarize_scores(folder, str(sheet), {"sub/007": [], "7": []}, [], None, 0) == []
     scores = read_table(rerun.out / "tables/scores.csv")
     assert scores.loc[0, ["id", "reviewed", "aac24"]].tolist() == ["sub/007", "corrected", 0]

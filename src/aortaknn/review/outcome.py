@@ -88,7 +88,9 @@ def _measured_row(scan: Scan, history: History) -> Row:
     # The interval is of the model's errors, which a correction has judged. An earlier release's row, which
     # has no continuous score, holds another kind of range.
     has_interval = history.verdict != "corrected" and "aac24_continuous" in now.row
-    return row if has_interval else row | NO_INTERVAL
+    if has_interval:
+        return row
+    return row | NO_INTERVAL | {"flags": ";".join(flag for flag in flags.split(";") if flag != "range")}
 
 
 def _graded_row(scan: Scan, draft: Draft) -> Row:

@@ -169,10 +169,12 @@ def test_an_enlarged_picture_takes_the_arrow_keys_and_back_and_holds_the_page_st
     opened.wait_for_function("() => document.querySelector('dialog div').scrollTop > 0")
     opened.mouse.move(300, 20)  # over the bar, which does not scroll itself
     opened.mouse.wheel(0, 3000)
-    opened.keyboard.press("End")
-    opened.wait_for_function(
-        "() => document.querySelector('dialog img').getBoundingClientRect().bottom < 801"
-    )
+    for _ in range(100):  # Chromium may drop a key that comes while an earlier scroll is still gliding
+        opened.keyboard.press("End")
+        opened.wait_for_timeout(100)
+        if is_at_foot := large.evaluate("picture => picture.getBoundingClientRect().bottom < 801"):
+            break
+    assert is_at_foot
     assert opened.evaluate("scrollY") == place
     opened.evaluate("history.back()")
     large.wait_for(state="hidden")
