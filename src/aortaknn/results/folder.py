@@ -199,7 +199,7 @@ class ResultsFolder:
             if name in (receipt := self.receipt(part)).files and not self.custody.is_users(
                 path, receipt.files
             ):
-                receipt.files[name].append(hashlib.sha256(content).hexdigest())
+                receipt.files[name] = sorted({*receipt.files[name], hashlib.sha256(content).hexdigest()})
                 receipt.save(self.outputs.receipt(part))
         with replacing(path) as scratch:
             scratch.write_bytes(content)

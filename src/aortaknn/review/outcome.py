@@ -88,9 +88,7 @@ def _measured_row(scan: Scan, history: History) -> Row:
     # The interval is of the model's errors, which a correction has judged. An earlier release's row, which
     # has no continuous score, holds another kind of range.
     has_interval = history.verdict != "corrected" and "aac24_continuous" in now.row
-    if has_interval:
-        return row
-    return row | NO_INTERVAL | {"flags": ";".join(flag for flag in flags.split(";") if flag != "range")}
+    return row if has_interval else row | NO_INTERVAL | {"flags": _flags(now, "range")}
 
 
 def _graded_row(scan: Scan, draft: Draft) -> Row:
@@ -100,14 +98,15 @@ def _graded_row(scan: Scan, draft: Draft) -> Row:
         **cells,
         "aac24": total(cells),
         "status": "failed" if is_unread else "ok" if draft.accepted else "check",
-        "flags": _flags(draft),
+        "flags": _flags(draft, "range"),
         "reason": _unreadable([name for name in CELLS if name in cells and cells[name] is None], "left"),
     }
 
 
-def _flags(draft: Draft) -> str:
-    is_settled = draft.corners is not None or draft.is_all_graded
-    return ";".join(flag for flag in draft.row["flags"].split(";") if not (is_settled and flag in _SETTLED))
+def _flags(draft: Draft, *outdated: str) -> str:
+    if draft.corners is not None or draft.is_all_graded:
+        outdated += _SETTLED
+    return ";".join(flag for flag in draft.row["flags"].split(";") if flag not in outdated)
 
 
 def _unreadable(names: Sequence[str], verb: str = "marked") -> str | None:
