@@ -170,6 +170,9 @@ SEQUENCES = {
 }
 
 
+KEY_FILES = "private/key.csv", "private/register.json", "work/receipts/key.json"
+
+
 def results(study):
     """Every file's bytes; and the logs' names, since a log holds its job's seconds."""
     logs = {str(path.relative_to(study.out)): b"" for path in study.out.glob("logs/**/*")}
@@ -183,7 +186,9 @@ def assert_as_if_fresh(study, folder, *targets):
     study.run(*targets)
     empty.run(*targets)
     ours, theirs = results(study), results(empty)
-    assert {name for name in ours | theirs if ours.get(name) != theirs.get(name)} == set()
+    # The key still has the films that are now in outdated/, so that `remove` can find their patients.
+    assert set(theirs.get(KEY_FILES[0], b"").splitlines()) <= set(ours.get(KEY_FILES[0], b"").splitlines())
+    assert {name for name in ours | theirs if ours.get(name) != theirs.get(name)} <= set(KEY_FILES)
     shutil.rmtree(folder)
 
 
