@@ -41,11 +41,12 @@ def test_outdated_results_are_set_aside_and_a_users_edit_stays(finished, rerun):
     said = rerun.run("my results/provenance/config.yaml", "--config", "seed=1")
     assert "Earlier results are kept in my results/outdated/" in said and "model.npz" in said
     assert {name for name in rerun.outputs() if not name.startswith(("work/", "provenance/"))} == {
-        "masks/007.png"
+        "masks/007.png",
+        *("private/key.csv", "private/register.json"),  # what identifies anyone never leaves that folder
     }
     for name, content in finished.outputs().items():
         assert name.startswith(
-            ("work/", "provenance/config", "provenance/versions", "masks/007")
+            ("work/", "private/", "provenance/config", "provenance/versions", "masks/007")
         ) or rerun.kept(name) == [content]
 
 
