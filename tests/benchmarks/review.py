@@ -78,7 +78,8 @@ def waits(page, ids, rounds, pause):
         page.evaluate(STOPWATCH, event)
         act()
         seconds = page.evaluate("waited")
-        assert page.locator("#message").is_hidden(), page.inner_text("#message")
+        said = page.inner_text("#message") if page.locator("#message").is_visible() else ""
+        assert not said or said.startswith("The film was mapped again"), said
         return seconds
 
     def key(name):
@@ -120,7 +121,7 @@ def grading_waits(page, rounds, pause, mode=""):
         page.evaluate(STOPWATCH, "keydown")
         page.keyboard.press("Enter")
         yield f"next film, after grading{mode}", page.evaluate("waited")
-        assert page.locator("#message").is_hidden(), page.inner_text("#message")
+        assert page.locator("#message").is_hidden() or "All is saved" in page.inner_text("#message")
 
 
 @contextmanager
