@@ -12,7 +12,7 @@ from aortaknn.training.bundled.fitting import draw_batch, fit, settle
 from aortaknn.training.bundled.materials import Materials, Sources, load_materials
 from aortaknn.training.bundled.network import Network
 
-STEPS = 14_000  # 32,000 scored real films no better
+STEPS = 14_000  # 32,000 scored the semi-synthetic measuring images no better
 
 _STEPS_PER_AORTA = 6
 _FINISHING_BATCHES = 100
